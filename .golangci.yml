@@ -1,0 +1,126 @@
+version: "2"
+
+run:
+  build-tags: [bench]
+
+linters:
+  default: none
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errcheck
+    - errorlint
+    - exhaustive
+    - forbidigo
+    - gocritic
+    - gosec
+    - govet
+    - ineffassign
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - staticcheck
+    - unconvert
+    - unparam
+    - unused
+  settings:
+    # Imports point down: cmd, functions, adapters, handlers, events, internal/pool.
+    # The leaves internal/fault and internal/text are open to all.
+    depguard:
+      rules:
+        product:
+          files: ["!$test", "!**/internal/testenv/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/testenv, desc: only tests use it }
+            - { pkg: k8s.io/client-go/kubernetes, desc: registers every API group and slows a cold start }
+            - { pkg: k8s.io/client-go/informers, desc: registers every API group and slows a cold start }
+            - { pkg: k8s.io/client-go/dynamic/dynamicinformer, desc: registers every API group and slows a cold start }
+            - { pkg: k8s.io/client-go/metadata/metadatainformer, desc: registers every API group and slows a cold start }
+            - { pkg: k8s.io/client-go/discovery, desc: registers every API group and slows a cold start }
+            - { pkg: k8s.io/client-go/applyconfigurations, desc: registers every API group and slows a cold start }
+        below-cmd:
+          files: ["!$test", "!${base-path}/cmd/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/cmd, desc: imports point down from cmd }
+        wired-by-cmd:
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/adapters/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/adapters, desc: only cmd imports adapters; declare an interface }
+        simulator:
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/internal/sim/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/sim, desc: only cmd and tests use the simulator }
+        below-functions:
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/functions/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/functions, desc: imports point down from functions }
+        below-handlers:
+          files: ["!$test", "${base-path}/events/**", "${base-path}/internal/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/handlers, desc: imports point down from handlers }
+        no-sdks:
+          list-mode: lax
+          files: ["!$test", "${base-path}/functions/**", "${base-path}/handlers/**", "${base-path}/events/**"]
+          allow:
+            - github.com/Azure/azure-sdk-for-go/sdk/azcore/arm$ # resource IDs
+          deny:
+            - { pkg: github.com/Azure, desc: SDK types stop in adapters }
+            - { pkg: k8s.io/client-go, desc: SDK types stop in adapters }
+            - { pkg: go.etcd.io/bbolt, desc: SDK types stop in adapters }
+        pure:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/pool/**"]
+          allow:
+            - github.com/Azure/azure-sdk-for-go/sdk/azcore/arm$ # resource IDs
+            - k8s.io/apimachinery/pkg/api/resource$ # quantities
+            - k8s.io/apimachinery/pkg/util/validation$ # label syntax
+            - net/netip$
+            - headcount.dev/headcount/internal/fault$
+            - headcount.dev/headcount/internal/text$
+            - headcount.dev/headcount/internal/pool
+          deny:
+            - { pkg: net, desc: the rules do no I/O }
+            - { pkg: os, desc: the rules do no I/O }
+            - { pkg: log, desc: the rules do no I/O }
+            - { pkg: math/rand, desc: the rules are deterministic }
+            - { pkg: crypto/rand, desc: the rules are deterministic }
+            - { pkg: github.com, desc: the rules use no SDK }
+            - { pkg: google.golang.org, desc: the rules use no SDK }
+            - { pkg: go.etcd.io, desc: the rules use no SDK }
+            - { pkg: k8s.io, desc: the rules use no SDK }
+            - { pkg: sigs.k8s.io, desc: the rules use no SDK }
+            - { pkg: headcount.dev/headcount, desc: the rules are the bottom layer }
+    exhaustive:
+      default-signifies-exhaustive: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the rules are given the time
+    gosec:
+      excludes:
+        - G104 # errcheck's job
+        - G115 # counts of VMs fit any integer
+        - G304 # the commands read the files that the user names
+        - G404 # jitter and seeded simulations need no secure source
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - { linters: [forbidigo], path-except: ^internal/pool/ }
+      - { linters: [forbidigo], path: _test\.go$ }
+      # Tests run programs, write files and use made-up keys, all their own.
+      - { linters: [gosec], path: (_test\.go$|^internal/testenv/) }
+      - { linters: [unparam], path: _test\.go$, text: always receives }
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
