@@ -53,9 +53,10 @@ install_kube() {
 	link "$dir/etcd"
 }
 
+# Not the one on PATH: some are wrappers that call the current cluster first.
 install_kubectl() {
 	local dir
-	if installed kubectl || have kubectl || [[ -x ${KUBEBUILDER_ASSETS:-}/kubectl ]]; then
+	if installed kubectl || [[ -x ${KUBEBUILDER_ASSETS:-}/kubectl ]]; then
 		return
 	elif have micromamba; then
 		conda kubectl "kubernetes-client=$kube_version"

@@ -1,0 +1,55 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+DIST ?= dist
+FUZZTIME ?= 10s
+PARAMS ?= infra/main.local.bicepparam
+
+# Each distinct set of compiler flags costs a cold build of the SDKs, so the
+# binary, the linters and the binary under test (internal/testenv) share this one.
+STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+BUILD = $(STATIC) go build -ldflags "-s -w -X main.version=$(VERSION)"
+
+.PHONY: help build demo tools test lint fuzz soak bench package func deploy
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/headcount
+	$(BUILD) -o bin/headcount ./cmd/headcount
+
+demo: ## Play a short story on simulated Azure; needs only Go
+	go run ./cmd/headcount demo
+
+tools: ## Install what the tests run into .tools/
+	@scripts/tools.sh kube kubectl azurite bicep
+
+test: tools ## Run every test, with the race detector and real components
+	REQUIRE_TEST_TOOLS=true go test -race -timeout 45m ./...
+
+lint: ## Check formatting, code, import layers and Bicep
+	@scripts/tools.sh golangci-lint bicep
+	@gofmt -l $$(go list -e -tags bench -f '{{.Dir}}' ./...) | sort -u | sed 's/^/needs gofmt: /' | (! grep .)
+	$(STATIC) go vet -tags bench ./...
+	$(STATIC) .tools/bin/golangci-lint run --allow-parallel-runners ./...
+	$(STATIC) go test ./infra -run TestBicepHasNoWarnings
+
+fuzz: ## Run each fuzz test for FUZZTIME
+	@scripts/fuzz.sh $(FUZZTIME)
+
+soak: ## Check the promises on 100,000 seeds
+	HEADCOUNT_TEST_SEEDS=100000 go test ./cmd/internal/sandbox -run TestPromises -timeout 0
+
+bench: tools ## Measure speed and cost against baselines
+	go test -tags bench ./cmd/internal/bench -run . -v -count=1 -timeout 60m
+
+package: ## Build the Functions app, dist/headcount.zip
+	scripts/stage.sh "$(DIST)/app"
+	GOOS=linux GOARCH=amd64 $(BUILD) -o "$(DIST)/app/headcount" ./cmd/headcount
+	chmod -R a+rX "$(DIST)/app"
+	rm -f "$(DIST)/headcount.zip"
+	cd "$(DIST)/app" && zip -q -r -X ../headcount.zip .
+
+func: ## Run the app locally: Azurite, the simulator and the Functions host
+	@scripts/func.sh
+
+deploy: package ## Deploy to Azure: make deploy LOCATION=westeurope
+	scripts/deploy.sh "$(LOCATION)" "$(PARAMS)" "$(DIST)/headcount.zip"
