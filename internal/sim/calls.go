@@ -1,0 +1,85 @@
+package sim
+
+// Call is a kind of request, for counts and for faults.
+type Call string
+
+// The kinds of call. Each page of a list is one call.
+const (
+	CallListSets Call = "listSets"
+	CallGetSet   Call = "getSet"
+	CallListVMs  Call = "listVMs"
+	CallGetVM    Call = "getVM"
+	CallGetNIC   Call = "getNIC"
+	CallListSKUs Call = "listSKUs"
+	CallPoll     Call = "poll"
+	CallPatch    Call = "patch"
+	CallDelete   Call = "delete"
+	CallPublish  Call = "publish" // to the Event Grid topic; neither a read nor a write
+
+	callUnknown Call = "unknown"
+)
+
+func allCalls() []Call {
+	return []Call{
+		CallListSets, CallGetSet, CallListVMs, CallGetVM, CallGetNIC,
+		CallListSKUs, CallPoll, CallPatch, CallDelete, CallPublish,
+	}
+}
+
+func (c Call) writes() bool { return c == CallPatch || c == CallDelete }
+
+// Counts are the requests received, whether they succeeded or not.
+type Counts struct {
+	Reads     int                     `json:"reads"`
+	Writes    int                     `json:"writes"`
+	Throttled int                     `json:"throttled"` // 429s served, by a bucket or a fault
+	Unknown   int                     `json:"unknown"`   // calls to a subscription, group or route that does not exist
+	ByKind    map[Call]int            `json:"byKind"`
+	ByGroup   map[string]int          `json:"byGroup"` // by lower-cased group
+	BySet     map[string]map[Call]int `json:"bySet"`   // by pool id
+}
+
+type callKey struct {
+	call        Call
+	group, pool string
+}
+
+// Counts returns the requests received since New or ResetCounts.
+func (a *Azure) Counts() Counts {
+	a.enter()
+	defer a.mu.Unlock()
+	return a.countCalls()
+}
+
+// ResetCounts starts counting from zero.
+func (a *Azure) ResetCounts() {
+	a.enter()
+	defer a.mu.Unlock()
+	clear(a.calls)
+	a.throttled, a.strays = 0, 0
+}
+
+func (a *Azure) countCalls() Counts {
+	c := Counts{
+		Throttled: a.throttled, Unknown: a.strays,
+		ByKind: map[Call]int{}, ByGroup: map[string]int{}, BySet: map[string]map[Call]int{},
+	}
+	for key, n := range a.calls {
+		c.ByKind[key.call] += n
+		if key.call.writes() {
+			c.Writes += n
+		} else if key.call != CallPublish && key.call != callUnknown {
+			c.Reads += n
+		}
+		if key.group != "" {
+			c.ByGroup[key.group] += n
+		}
+		if key.pool != "" {
+			if c.BySet[key.pool] == nil {
+				c.BySet[key.pool] = map[Call]int{}
+			}
+			c.BySet[key.pool][key.call] += n
+		}
+	}
+	return c
+}

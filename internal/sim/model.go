@@ -1,0 +1,225 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Provisioning states of sets and instances.
+const (
+	Creating  = "Creating"
+	Updating  = "Updating"
+	Succeeded = "Succeeded"
+	Failed    = "Failed"
+	Deleting  = "Deleting"
+)
+
+// Power states of instances.
+const (
+	Running     = "running"
+	Stopped     = "stopped"
+	Deallocated = "deallocated"
+)
+
+type groupKey struct{ subscription, name string }
+
+func keyOf(subscription, name string) groupKey {
+	return groupKey{strings.ToLower(subscription), strings.ToLower(name)}
+}
+
+type group struct {
+	spelling   string // when set, replaces the spelling of every ID in replies
+	sets       []*scaleSet
+	standalone map[string]*vm // members of Flexible sets, by lower-cased name
+}
+
+type scaleSet struct {
+	Set    // the model; its Capacity, ETag and Instances stay empty
+	group  *group
+	serial int
+	vms    []*vm // oldest first
+	nextID int
+	etag   int
+
+	capacity   int  // as shown; kept by recount
+	noCapacity bool // the recording had none
+	gap        int  // recorded capacity that the recorded list does not explain
+	lagged     int  // finished deletes that the capacity still shows
+	writes     int  // accepted resizes; each ends the lag before it
+	resizes    int  // resizes still running
+}
+
+type vm struct {
+	Instance // State is what it returns to when its deletes fail
+	set      *scaleSet
+	serial   int
+	created  time.Time
+	gone     bool
+
+	deletes   int // delete operations that hold it
+	deleteDue time.Time
+	lags      bool // Deleting, but still shown in the capacity
+}
+
+func (a *Azure) ensureGroup(subscription, name string) *group {
+	key := keyOf(subscription, name)
+	if a.groups[key] == nil {
+		a.subscriptions[key.subscription] = true
+		a.groups[key] = &group{standalone: map[string]*vm{}}
+	}
+	return a.groups[key]
+}
+
+// setIn returns the named set of a group, or nil.
+func (a *Azure) setIn(g *group, name string) *scaleSet {
+	for _, s := range a.setsByName[strings.ToLower(name)] {
+		if s.group == g {
+			return s
+		}
+	}
+	return nil
+}
+
+func (s *scaleSet) groupName() string { return cmp.Or(s.group.spelling, s.Group) }
+
+func (s *scaleSet) resourceID() string {
+	return groupID(s.Subscription, s.groupName()) + "/providers/" + setType + "/" + s.Name
+}
+
+func groupID(subscription, group string) string {
+	return "/subscriptions/" + subscription + "/resourceGroups/" + group
+}
+
+func (s *scaleSet) entityTag() string { return `"` + strconv.Itoa(s.etag) + `"` }
+
+func (s *scaleSet) state() string {
+	if s.resizes > 0 {
+		return Updating
+	}
+	return s.State
+}
+
+// listed returns the instance that ARM knows by this instance ID, or nil.
+func (s *scaleSet) listed(id string) *vm {
+	for _, v := range s.vms {
+		if !v.Unlisted && strings.EqualFold(v.ID, id) {
+			return v
+		}
+	}
+	return nil
+}
+
+func (v *vm) state() string {
+	if v.deletes > 0 {
+		return Deleting
+	}
+	return v.State
+}
+
+func (v *vm) idIn(group string) string {
+	s := v.set
+	if s.Flexible {
+		return groupID(s.Subscription, group) + "/providers/" + vmType + "/" + v.ID
+	}
+	return groupID(s.Subscription, group) + "/providers/" + setType + "/" + s.Name + "/virtualMachines/" + v.ID
+}
+
+func (v *vm) resourceID() string {
+	if v.ResourceID != "" && v.set.group.spelling == "" {
+		return v.ResourceID
+	}
+	return v.idIn(v.set.groupName())
+}
+
+func (v *vm) providerID() string { return "azure://" + v.idIn(strings.ToLower(v.set.Group)) }
+
+// become gives the instance a new state, which ends any recorded instance view.
+func (v *vm) become(state, power, code, message string) {
+	v.State, v.Power, v.Code, v.Message = state, power, code, message
+	v.Statuses, v.NoView = nil, false
+}
+
+// newVM adds the set's next instance, named and placed as Azure would.
+func (a *Azure) newVM(s *scaleSet, state, power string) *vm {
+	n := s.nextID
+	s.nextID++
+	in := Instance{
+		ID:           strconv.Itoa(n),
+		ComputerName: fmt.Sprintf("%s%06s", cmp.Or(s.Prefix, s.Name), strings.ToUpper(strconv.FormatInt(int64(n), 36))),
+		Size:         s.Size,
+		State:        state,
+		Power:        power,
+	}
+	if s.Flexible {
+		// Multiplying by an odd number scatters the suffixes and never repeats one.
+		in.ID = fmt.Sprintf("%s_%08x", s.Name, uint32(n+1)*0x9e3779b1) //nolint:gosec // wrapping is the point
+	}
+	if len(s.Zones) > 0 {
+		in.Zone = s.Zones[n%len(s.Zones)]
+	} else {
+		in.FaultDomain = n % 5
+	}
+	v := a.addVM(s, in)
+	v.created = a.now
+	return v
+}
+
+func (a *Azure) addVM(s *scaleSet, in Instance) *vm {
+	v := &vm{Instance: in, set: s, serial: a.nextSerial()}
+	if s.Flexible {
+		v.Name = cmp.Or(v.Name, v.ID)
+		s.group.standalone[strings.ToLower(v.ID)] = v
+	} else {
+		v.Name = cmp.Or(v.Name, s.Name+"_"+v.ID)
+	}
+	if n := v.serial + 4; v.IP == "" {
+		v.IP = netip.AddrFrom4([4]byte{10, byte(n >> 16), byte(n >> 8), byte(n)}).String() //nolint:gosec // each byte of n
+	}
+	s.vms = append(s.vms, v)
+	return v
+}
+
+// drop takes an instance out of its set. The caller recounts.
+func (v *vm) drop() {
+	v.gone = true
+	v.set.vms = slices.DeleteFunc(v.set.vms, func(other *vm) bool { return other == v })
+	if v.set.Flexible {
+		delete(v.set.group.standalone, strings.ToLower(v.ID))
+	}
+}
+
+// remove drops an instance and remembers why.
+func (a *Azure) remove(v *vm, cause Cause) {
+	a.removed = append(a.removed, Removal{Pool: v.set.Pool, Instance: v.describe(v.State), Cause: cause, At: a.now})
+	v.drop()
+}
+
+// counts reports whether a PATCH takes the instance as part of its number.
+func (a *Azure) counts(v *vm) bool {
+	return v.state() != Deleting && (v.State != Failed || a.cfg.Behaviour != Uncounted)
+}
+
+func (a *Azure) tally(s *scaleSet) int {
+	n := s.lagged
+	for _, v := range s.vms {
+		if v.lags || a.counts(v) {
+			n++
+		}
+	}
+	return n
+}
+
+// recount derives the capacity from the instances. The ETag follows it.
+func (a *Azure) recount(s *scaleSet) {
+	if n := max(a.tally(s)+s.gap, 0); n != s.capacity {
+		s.capacity = n
+		s.etag++
+	}
+}
+
+func uuid(kind, serial int) string { return fmt.Sprintf("%08x-0000-4000-8000-%012x", kind, serial) }

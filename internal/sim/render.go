@@ -1,0 +1,192 @@
+package sim
+
+import (
+	"strings"
+	"time"
+)
+
+const nicSuffix = "-nic"
+
+// object is JSON that is too rare to deserve a type.
+type object = map[string]any
+
+type skuJSON struct {
+	Name     string `json:"name,omitempty"`
+	Capacity *int   `json:"capacity,omitempty"`
+}
+
+type osProfileJSON struct {
+	ComputerName string    `json:"computerName,omitempty"`
+	Prefix       string    `json:"computerNamePrefix,omitempty"`
+	Linux        *struct{} `json:"linuxConfiguration,omitempty"`
+	Windows      *struct{} `json:"windowsConfiguration,omitempty"`
+}
+
+type storageJSON struct {
+	OSDisk struct {
+		OSType string `json:"osType,omitempty"`
+		SizeGB int    `json:"diskSizeGB,omitempty"`
+	} `json:"osDisk"`
+}
+
+type profileJSON struct {
+	OS       osProfileJSON `json:"osProfile,omitzero"`
+	Storage  storageJSON   `json:"storageProfile,omitzero"`
+	Priority string        `json:"priority,omitempty"`
+	Eviction string        `json:"evictionPolicy,omitempty"`
+}
+
+type setJSON struct {
+	ID         string            `json:"id"`
+	Name       string            `json:"name"`
+	Type       string            `json:"type"`
+	Location   string            `json:"location,omitempty"`
+	Zones      []string          `json:"zones,omitempty"`
+	Tags       map[string]string `json:"tags,omitempty"`
+	ETag       string            `json:"etag"`
+	SKU        skuJSON           `json:"sku,omitzero"`
+	Properties struct {
+		UniqueID string      `json:"uniqueId"`
+		Mode     string      `json:"orchestrationMode"`
+		State    string      `json:"provisioningState,omitempty"`
+		Profile  profileJSON `json:"virtualMachineProfile"`
+	} `json:"properties"`
+}
+
+type referenceJSON struct {
+	ID         string `json:"id"`
+	Properties struct {
+		Primary bool `json:"primary"`
+	} `json:"properties,omitzero"`
+}
+
+type viewJSON struct {
+	FaultDomain int      `json:"platformFaultDomain"`
+	Statuses    []Status `json:"statuses"`
+}
+
+type vmJSON struct {
+	ID         string    `json:"id"`
+	Name       string    `json:"name"`
+	Type       string    `json:"type"`
+	Location   string    `json:"location,omitempty"`
+	InstanceID string    `json:"instanceId,omitempty"`
+	Zones      []*string `json:"zones,omitempty"`
+	SKU        skuJSON   `json:"sku,omitzero"`
+	Properties struct {
+		profileJSON
+		VMID     string        `json:"vmId"`
+		State    string        `json:"provisioningState,omitempty"`
+		Created  time.Time     `json:"timeCreated,omitzero"`
+		Set      referenceJSON `json:"virtualMachineScaleSet,omitzero"`
+		View     *viewJSON     `json:"instanceView,omitempty"`
+		Hardware struct {
+			Size string `json:"vmSize"`
+		} `json:"hardwareProfile,omitzero"`
+		Network struct {
+			Interfaces []referenceJSON `json:"networkInterfaces"`
+		} `json:"networkProfile"`
+	} `json:"properties,omitzero"`
+}
+
+func (s *scaleSet) profile() profileJSON {
+	p := profileJSON{Priority: s.Priority, Eviction: s.Eviction}
+	p.Storage.OSDisk.OSType, p.Storage.OSDisk.SizeGB = s.OS, s.DiskGB
+	if strings.EqualFold(s.OS, "Windows") {
+		p.OS.Windows = &struct{}{}
+	} else if s.OS != "" {
+		p.OS.Linux = &struct{}{}
+	}
+	return p
+}
+
+func (s *scaleSet) render() setJSON {
+	out := setJSON{
+		ID: s.resourceID(), Name: s.Name, Type: setType, Location: s.Location,
+		Zones: s.Zones, Tags: s.Tags, ETag: s.entityTag(), SKU: skuJSON{Name: s.Size},
+	}
+	if !s.noCapacity {
+		out.SKU.Capacity = new(s.capacity)
+	}
+	p := &out.Properties
+	p.UniqueID, p.Mode, p.State, p.Profile = uuid(2, s.serial), "Uniform", s.state(), s.profile()
+	p.Profile.OS.Prefix = s.Prefix
+	if s.Flexible {
+		p.Mode = "Flexible"
+	}
+	return out
+}
+
+func (v *vm) render(withView bool) vmJSON {
+	s := v.set
+	out := vmJSON{ID: v.resourceID(), Name: v.Name, Type: vmType, Location: s.Location}
+	if v.Zone != "" {
+		out.Zones = []*string{&v.Zone}
+	}
+	p := &out.Properties
+	p.profileJSON, p.VMID, p.State, p.Created = s.profile(), uuid(3, v.serial), v.state(), v.created
+	p.OS.ComputerName, p.Hardware.Size = v.ComputerName, v.Size
+	nic := referenceJSON{ID: v.nicID()}
+	if s.Flexible {
+		p.Set.ID, nic.Properties.Primary = s.resourceID(), true
+	} else {
+		out.Type, out.InstanceID, out.SKU.Name = setVMType, v.ID, v.Size
+	}
+	p.Network.Interfaces = []referenceJSON{nic}
+	if withView && !v.NoView {
+		p.View = &viewJSON{FaultDomain: v.FaultDomain, Statuses: v.statuses()}
+	}
+	return out
+}
+
+// renderReference is all that a Flexible set's own list says of a member.
+func (v *vm) renderReference() vmJSON {
+	return vmJSON{
+		ID: v.set.resourceID() + "/virtualMachines/" + v.ID, Name: v.Name, Type: setVMType,
+		Location: v.set.Location, InstanceID: v.ID, Zones: []*string{nil},
+	}
+}
+
+func (v *vm) statuses() []Status {
+	if v.Statuses != nil && v.deletes == 0 {
+		return v.Statuses
+	}
+	statuses := []Status{}
+	if state := v.state(); state != "" {
+		status := Status{Code: "ProvisioningState/" + strings.ToLower(state), Level: "Info"}
+		if state == Failed {
+			status = Status{Code: strings.TrimSuffix(status.Code+"/"+v.Code, "/"), Level: "Error", Message: v.Message}
+		}
+		statuses = append(statuses, status)
+	}
+	if v.Power != "" {
+		statuses = append(statuses, Status{Code: "PowerState/" + v.Power, Level: "Info"})
+	}
+	return statuses
+}
+
+func (v *vm) nicName() string {
+	if v.set.Flexible {
+		return v.ID + nicSuffix
+	}
+	return v.set.Name
+}
+
+func (v *vm) nicID() string {
+	if v.set.Flexible {
+		return groupID(v.set.Subscription, v.set.groupName()) + "/providers/" + nicType + "/" + v.nicName()
+	}
+	return v.resourceID() + "/networkInterfaces/" + v.nicName()
+}
+
+func (v *vm) renderNIC() object {
+	return object{"id": v.nicID(), "name": v.nicName(), "properties": object{
+		"primary":           true,
+		"provisioningState": Succeeded,
+		"virtualMachine":    object{"id": v.resourceID()},
+		"ipConfigurations": []object{{
+			"id": v.nicID() + "/ipConfigurations/ipconfig1", "name": "ipconfig1",
+			"properties": object{"primary": true, "privateIPAddress": v.IP, "privateIPAddressVersion": "IPv4"},
+		}},
+	}}
+}

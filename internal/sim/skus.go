@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// SKU is a VM size in the Resource SKUs list.
+type SKU struct {
+	Name         string
+	Family       string
+	Location     string // empty for every location
+	Zones        []string
+	Capabilities map[string]string
+	Restrictions json.RawMessage // as ARM writes them
+}
+
+func catalogue() []SKU {
+	size := func(name, family, architecture string, cpus, available, memoryGB, gpus int) SKU {
+		sku := SKU{Name: name, Family: family, Zones: []string{"1", "2", "3"}, Capabilities: map[string]string{
+			"vCPUs": strconv.Itoa(cpus), "vCPUsAvailable": strconv.Itoa(available),
+			"MemoryGB": strconv.Itoa(memoryGB), "CpuArchitectureType": architecture,
+		}}
+		if gpus > 0 {
+			sku.Capabilities["GPUs"] = strconv.Itoa(gpus)
+		}
+		return sku
+	}
+	return []SKU{
+		size("Standard_D2s_v5", "standardDSv5Family", "x64", 2, 2, 8, 0),
+		size("Standard_D4s_v5", "standardDSv5Family", "x64", 4, 4, 16, 0),
+		size("Standard_D8s_v5", "standardDSv5Family", "x64", 8, 8, 32, 0),
+		size("Standard_D4ps_v5", "standardDPSv5Family", "Arm64", 4, 4, 16, 0),
+		size("Standard_NC6s_v3", "standardNCSv3Family", "x64", 6, 6, 112, 1),
+		size("Standard_E8-2s_v5", "standardESv5Family", "x64", 8, 2, 64, 0),
+	}
+}
+
+// LoadSKUs adds sizes to the catalogue. Where a name repeats in a location, the later wins.
+func (a *Azure) LoadSKUs(skus ...SKU) {
+	a.enter()
+	defer a.mu.Unlock()
+	for _, sku := range skus {
+		a.addSKU(sku)
+	}
+}
+
+// allSKUs builds the catalogue on first use, since most simulators never need it.
+func (a *Azure) allSKUs() []SKU {
+	if a.skus == nil {
+		a.skus = catalogue()
+	}
+	return a.skus
+}
+
+func (a *Azure) addSKU(sku SKU) {
+	sku.Zones, sku.Capabilities = slices.Clone(sku.Zones), maps.Clone(sku.Capabilities)
+	a.skus = append(a.allSKUs(), sku)
+}
+
+// cores is what one VM of a size takes from the quota; 2 for an unknown size.
+func (a *Azure) cores(size string) int {
+	for _, sku := range slices.Backward(a.allSKUs()) {
+		if n, err := strconv.Atoi(sku.Capabilities["vCPUs"]); err == nil && strings.EqualFold(sku.Name, size) {
+			return n
+		}
+	}
+	return 2
+}
+
+func (a *Azure) listSKUs(r *request) reply {
+	wanted, ok := r.filter("location")
+	if !ok && r.query.Has("$filter") {
+		return invalidParameter("$filter", "Only location eq '<name>' is supported.")
+	}
+	out, seen := list[object]{Value: []object{}}, map[string]bool{}
+	for _, sku := range slices.Backward(a.allSKUs()) {
+		location := cmp.Or(sku.Location, wanted, defaultLocation)
+		key := strings.ToLower(location + "/" + sku.Name)
+		if !seen[key] && (wanted == "" || strings.EqualFold(wanted, location)) {
+			seen[key] = true
+			out.Value = append(out.Value, sku.render(location))
+		}
+	}
+	slices.Reverse(out.Value)
+	return jsonReply(http.StatusOK, out)
+}
+
+func (s SKU) render(location string) object {
+	capabilities := []object{}
+	for _, name := range slices.Sorted(maps.Keys(s.Capabilities)) {
+		capabilities = append(capabilities, object{"name": name, "value": s.Capabilities[name]})
+	}
+	if len(s.Restrictions) == 0 {
+		s.Restrictions = json.RawMessage("[]")
+	}
+	tier, size, _ := strings.Cut(s.Name, "_")
+	return object{
+		"resourceType": "virtualMachines", "name": s.Name, "tier": tier, "size": size, "family": s.Family,
+		"locations": []string{location}, "locationInfo": []object{{"location": location, "zones": s.Zones}},
+		"capabilities": capabilities, "restrictions": s.Restrictions,
+	}
+}

@@ -1,0 +1,153 @@
+package sim
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Set is a scale set, as Load takes it and as a Snapshot shows it.
+type Set struct {
+	Pool         string            `json:"pool"` // lower-cased group:name; Load ignores it
+	Subscription string            `json:"subscription"`
+	Group        string            `json:"group"`
+	Name         string            `json:"name"`
+	Location     string            `json:"location,omitempty"`
+	Zones        []string          `json:"zones,omitempty"`
+	Size         string            `json:"size,omitempty"`
+	Flexible     bool              `json:"flexible,omitempty"`
+	OS           string            `json:"os,omitempty"` // Linux or Windows
+	DiskGB       int               `json:"diskGB,omitempty"`
+	Priority     string            `json:"priority,omitempty"` // Spot, or empty for regular VMs
+	Eviction     string            `json:"eviction,omitempty"` // Delete or Deallocate
+	Prefix       string            `json:"prefix,omitempty"`   // of computer names; default Name
+	Tags         map[string]string `json:"tags,omitempty"`
+	State        string            `json:"state,omitempty"`
+	ETag         string            `json:"etag,omitempty"`
+	Capacity     *int              `json:"capacity"` // as Azure shows it; nil only if a recording had none
+	Instances    []Instance        `json:"instances"`
+}
+
+// Instance is a VM of a set. Replies leave out what is empty here.
+type Instance struct {
+	ID           string `json:"id"` // a number in a Uniform set, the VM's name in a Flexible one
+	Name         string `json:"name"`
+	ResourceID   string `json:"resourceID"` // as replies spell it
+	ProviderID   string `json:"providerID"` // as a kubelet spells it; Load ignores it
+	NodeName     string `json:"nodeName"`   // the lower-cased computer name; Load ignores it
+	ComputerName string `json:"computerName"`
+	Size         string `json:"size,omitempty"`
+	Zone         string `json:"zone,omitempty"`
+	FaultDomain  int    `json:"faultDomain"`
+	IP           string `json:"ip"`
+
+	State    string   `json:"state"`
+	Power    string   `json:"power,omitempty"`
+	Code     string   `json:"code,omitempty"` // why it Failed
+	Message  string   `json:"message,omitempty"`
+	NoView   bool     `json:"noView,omitempty"`   // it has no instance view
+	Statuses []Status `json:"statuses,omitempty"` // a recorded instance view, served until the instance changes
+	Unlisted bool     `json:"unlisted,omitempty"` // it exists, but ARM does not show it
+}
+
+// Status is one line of an instance view.
+type Status struct {
+	Code    string `json:"code"`
+	Level   string `json:"level,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Cause says why a VM was removed.
+type Cause string
+
+// The causes of a Removal.
+const (
+	CauseDeleted Cause = "deleted"  // a client's delete request named it
+	CauseScaleIn Cause = "scale-in" // a client's PATCH lowered the capacity
+	CauseEvicted Cause = "evicted"
+	CauseOutside Cause = "outside" // a Change deleted it, its set, or lowered the capacity
+)
+
+// Removal is a VM that is gone, in the state it had before its deletion.
+type Removal struct {
+	Pool string `json:"pool"`
+	Instance
+	Cause Cause     `json:"cause"`
+	At    time.Time `json:"at"`
+}
+
+// Patch is a capacity that a client wrote and Azure accepted.
+type Patch struct {
+	Pool     string   `json:"pool"`
+	Before   int      `json:"before"` // the capacity shown until then
+	Capacity int      `json:"capacity"`
+	IfMatch  string   `json:"ifMatch,omitempty"`
+	ScaledIn []string `json:"scaledIn,omitempty"` // IDs of the instances that it began to remove
+}
+
+// Snapshot is the truth at one moment. It shares nothing with the simulator.
+type Snapshot struct {
+	Sets     []Set     `json:"sets"` // oldest first
+	InFlight bool      `json:"inFlight"`
+	Removed  []Removal `json:"removed"`
+	Patches  []Patch   `json:"patches"`
+	Counts   Counts    `json:"counts"`
+}
+
+// Snapshot returns the truth. Like Set and Counts, it costs no call and meets no fault.
+func (a *Azure) Snapshot() Snapshot {
+	a.enter()
+	defer a.mu.Unlock()
+	snap := Snapshot{
+		Sets:     make([]Set, len(a.sets)),
+		InFlight: len(a.timers) > 0,
+		Removed:  append([]Removal{}, a.removed...),
+		Patches:  append([]Patch{}, a.patches...),
+		Counts:   a.countCalls(),
+	}
+	for i, s := range a.sets {
+		snap.Sets[i] = s.describe()
+	}
+	for i, r := range snap.Removed {
+		snap.Removed[i].Statuses = slices.Clone(r.Statuses)
+	}
+	for i, p := range snap.Patches {
+		snap.Patches[i].ScaledIn = slices.Clone(p.ScaledIn)
+	}
+	return snap
+}
+
+// Set returns the truth about one set, named by pool id or by a unique name.
+func (a *Azure) Set(name string) (Set, bool) {
+	a.enter()
+	defer a.mu.Unlock()
+	s, err := a.findSet("", name)
+	if err != nil {
+		return Set{}, false
+	}
+	return s.describe(), true
+}
+
+func (s *scaleSet) describe() Set {
+	set := s.Set
+	set.Group, set.State, set.ETag = s.groupName(), s.state(), s.entityTag()
+	set.Tags, set.Zones = maps.Clone(s.Tags), slices.Clone(s.Zones)
+	if !s.noCapacity {
+		set.Capacity = new(s.capacity)
+	}
+	set.Instances = make([]Instance, len(s.vms))
+	for i, v := range s.vms {
+		set.Instances[i] = v.describe(v.state())
+	}
+	return set
+}
+
+func (v *vm) describe(state string) Instance {
+	in := v.Instance
+	in.State, in.ResourceID, in.ProviderID = state, v.resourceID(), v.providerID()
+	in.NodeName = strings.ToLower(cmp.Or(v.ComputerName, v.Name))
+	in.Statuses = slices.Clone(v.Statuses)
+	return in
+}

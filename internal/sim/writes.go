@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+const (
+	pollAfter = "1"
+	// maxSetSize is the most that Azure lets a client ask of one set.
+	maxSetSize = 1000
+)
+
+func invalidParameter(target, message string) reply {
+	return errorReply(http.StatusBadRequest, armError{Code: "InvalidParameter", Target: target, Message: message})
+}
+
+func (a *Azure) patchSet(r *request) reply {
+	var body struct {
+		SKU  struct{ Capacity *int }
+		Tags map[string]string
+	}
+	if err := json.Unmarshal(r.body, &body); err != nil {
+		return failure(http.StatusBadRequest, "InvalidRequestContent", err.Error())
+	}
+	s, n := r.set, body.SKU.Capacity
+	if n == nil || *n < 0 || *n > maxSetSize || body.Tags != nil {
+		return invalidParameter("sku.capacity", fmt.Sprintf("A PATCH must set sku.capacity, from 0 to %d, and leave the tags alone.", maxSetSize))
+	}
+	a.race(s)
+	if r.ifMatch != "" && r.ifMatch != "*" && r.ifMatch != s.entityTag() {
+		return failure(http.StatusPreconditionFailed, "PreconditionFailed",
+			"Etag provided in if-match header "+r.ifMatch+" does not match etag "+s.entityTag()+" of resource.")
+	}
+	if message := a.exceedsQuota(s, *n); message != "" {
+		return failure(http.StatusConflict, "OperationNotAllowed", message)
+	}
+	before := s.capacity
+	op, scaledIn := a.resize(s, *n, CauseScaleIn, false)
+	a.patches = append(a.patches, Patch{Pool: s.Pool, Before: before, Capacity: *n, IfMatch: r.ifMatch, ScaledIn: scaledIn})
+	rep := jsonReply(http.StatusOK, s.render())
+	rep.setHeader("ETag", s.entityTag())
+	return r.accepted(rep, op)
+}
+
+// exceedsQuota returns the message that refuses a capacity of n, if the quota does.
+func (a *Azure) exceedsQuota(s *scaleSet, n int) string {
+	if a.coreLimit == nil {
+		return ""
+	}
+	for _, v := range s.vms {
+		if a.counts(v) {
+			n--
+		}
+	}
+	used, more := a.coresInUse(), n*a.cores(s.Size)
+	if more <= 0 || used+more <= *a.coreLimit {
+		return ""
+	}
+	return fmt.Sprintf("Operation could not be completed as it results in exceeding approved Total Regional Cores quota. "+
+		"Location: %s, Current Limit: %d, Current Usage: %d, Additional Required: %d.", s.Location, *a.coreLimit, used, more)
+}
+
+func (a *Azure) coresInUse() (n int) {
+	for _, s := range a.sets {
+		n += len(s.vms) * a.cores(s.Size)
+	}
+	return n
+}
+
+func (a *Azure) deleteInstances(r *request) reply {
+	var body struct{ InstanceIDs []string }
+	if err := json.Unmarshal(r.body, &body); err != nil {
+		return failure(http.StatusBadRequest, "InvalidRequestContent", err.Error())
+	}
+	if len(body.InstanceIDs) == 0 {
+		return invalidParameter("instanceIds", "At least one instanceId is required.")
+	}
+	var vms []*vm
+	for _, id := range body.InstanceIDs {
+		v := r.set.listed(id)
+		if v == nil {
+			return invalidParameter("instanceIds", "The provided instanceId "+id+" is not an active Virtual Machine Scale Set VM instanceId.")
+		}
+		if !slices.Contains(vms, v) {
+			vms = append(vms, v)
+		}
+	}
+	return r.accepted(reply{status: http.StatusAccepted}, a.requestDelete(r.set, vms))
+}
+
+// accepted tells the client where to follow the operation.
+func (r *request) accepted(rep reply, op *operation) reply {
+	poll := url.URL{
+		Path: "/subscriptions/" + r.subscription + "/providers/Microsoft.Compute/locations/" +
+			cmp.Or(r.set.Location, defaultLocation) + "/operations/" + op.Name,
+		RawQuery: url.Values{"api-version": r.query["api-version"]}.Encode(),
+	}
+	rep.setHeader("Azure-AsyncOperation", r.origin+poll.String())
+	rep.setHeader("Retry-After", pollAfter)
+	return rep
+}
