@@ -1,0 +1,103 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	// A Markdown link also begins with a bracket, hence the look at what follows.
+	jsonStart = `\A\s*(\{|\[\s*([\[\]{"]|\z))`
+	// az's table has a rule under its header, its TSV has IDs between tabs, and kubectl's header is in capitals.
+	tableStart = `\A\s*(\w.*\n-+( +-+)+\s*\n|.*\t/subscriptions/|NAME(SPACE)? {2,}[A-Z])`
+	yamlStart  = `\A(\s*#.*\n)*\s*(---|(- )?\w+:\s)`
+)
+
+// parse returns the JSON values or YAML documents in a file.
+func parse(text []byte) ([]any, error) {
+	starts := func(pattern string) bool { return regexp.MustCompile(pattern).Match(text[:min(len(text), 4096)]) }
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errors.New("the file is empty: the command that wrote it may have failed")
+	case starts(jsonStart):
+		return parseJSON(text)
+	case starts(tableStart):
+		return nil, errors.New("it is a table, which leaves out most fields: export it again with -o json")
+	}
+	documents, err := parseYAML(text)
+	if err == nil {
+		return documents, nil
+	}
+	if starts(yamlStart) && (bytes.Contains(text, []byte("/subscriptions/")) || bytes.Contains(text, []byte("apiVersion"))) {
+		return nil, fmt.Errorf("it is not valid YAML or JSON: %s", printable(err.Error()))
+	}
+	return nil, uselessError(notAnExport)
+}
+
+const notAnExport = "it is not JSON or YAML from ARM, az or kubectl"
+
+func parseJSON(text []byte) (documents []any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for {
+		var raw json.RawMessage
+		err := decoder.Decode(&raw)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+			return nil, fmt.Errorf("invalid JSON at line %d: %w", line, err)
+		}
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, errors.New("the JSON ends too early: the file was truncated, so export it again")
+		}
+		if documents, err = appendDocument(documents, raw); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func parseYAML(text []byte) (documents []any, err error) {
+	parts := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
+		part, err := parts.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		raw, err := yaml.YAMLToJSONStrict(part)
+		if err != nil {
+			return nil, err
+		}
+		if documents, err = appendDocument(documents, raw); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// appendDocument decodes whole numbers as int64, which Kubernetes objects need.
+func appendDocument(documents []any, raw []byte) ([]any, error) {
+	var document any
+	repeated, err := strictjson.UnmarshalStrict(raw, &document, strictjson.DisallowDuplicateFields)
+	if err != nil {
+		return nil, err
+	}
+	if len(repeated) > 0 {
+		return nil, repeated[0]
+	}
+	if document == nil {
+		return documents, nil
+	}
+	return append(documents, document), nil
+}
