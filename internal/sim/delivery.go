@@ -38,7 +38,7 @@ func (d *Delivery) Validate() error {
 // Mangle returns the events as they would arrive. Successive calls continue one seeded sequence.
 func (d *Delivery) Mangle(events []json.RawMessage) []json.RawMessage {
 	if d.random == nil {
-		d.random = rand.New(rand.NewPCG(d.Seed, 0)) //nolint:gosec // it has to be repeatable
+		d.random = rand.New(rand.NewPCG(d.Seed, 0))
 	}
 	var out []json.RawMessage
 	for _, e := range events {

@@ -157,7 +157,7 @@ func (a *Azure) newVM(s *scaleSet, state, power string) *vm {
 	}
 	if s.Flexible {
 		// Multiplying by an odd number scatters the suffixes and never repeats one.
-		in.ID = fmt.Sprintf("%s_%08x", s.Name, uint32(n+1)*0x9e3779b1) //nolint:gosec // wrapping is the point
+		in.ID = fmt.Sprintf("%s_%08x", s.Name, uint32(n+1)*0x9e3779b1)
 	}
 	if len(s.Zones) > 0 {
 		in.Zone = s.Zones[n%len(s.Zones)]
@@ -178,7 +178,7 @@ func (a *Azure) addVM(s *scaleSet, in Instance) *vm {
 		v.Name = cmp.Or(v.Name, s.Name+"_"+v.ID)
 	}
 	if n := v.serial + 4; v.IP == "" {
-		v.IP = netip.AddrFrom4([4]byte{10, byte(n >> 16), byte(n >> 8), byte(n)}).String() //nolint:gosec // each byte of n
+		v.IP = netip.AddrFrom4([4]byte{10, byte(n >> 16), byte(n >> 8), byte(n)}).String()
 	}
 	s.vms = append(s.vms, v)
 	return v

@@ -48,6 +48,7 @@ func (a *Azure) resize(s *scaleSet, n int, cause Cause, instant bool) (*operatio
 	for _, v := range slices.Backward(s.vms) {
 		if missing < 0 && a.counts(v) {
 			v.deletes++
+			v.deleteDue = a.now.Add(a.cfg.DeleteTime)
 			surplus, surplusIDs = append(surplus, v), append(surplusIDs, v.ID)
 			missing, takes = missing+1, a.cfg.DeleteTime
 		}

@@ -29,7 +29,7 @@ func ReadText(path string) ([]byte, error) {
 }
 
 func readText(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names the file
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+const maxCapacity = 10_000
+
+// form names the fields that an action needs, and those that it may have.
+type form struct {
+	action       Action
+	needs, takes string
+}
+
+func forms() []form {
+	const fault, request = "set count ", "set count call page "
+	return []form{
+		{CreateSet, "set", "capacity tags size location zones flexible os diskGB spot prefix"},
+		{DeleteSet, "set", ""},
+		{SetTags, "set tags", "tagsAPI"},
+		{RemoveTags, "set keys", "tagsAPI"},
+		{Resize, "set capacity", "instant"},
+		{DeleteInstance, "set instance", "instant"},
+		{Evict, "set instance", "notify"},
+		{Stop, "set instance", ""},
+		{Deallocate, "set instance", ""},
+		{Start, "set instance", ""},
+		{FailInstance, "set instance", "code message power noView"},
+		{SpellGroup, "group", ""},
+		{AddSKU, "size capabilities", "location zones"},
+		{FailCreates, "", fault + "code message power noView"},
+		{DelayListing, "for", fault},
+		{FailDeletes, "", fault + "code message"},
+		{DisplaceDeletes, "", fault},
+		{SlowDeletes, "", fault + "for"},
+		{MisreportCapacity, "", fault + "capacity call"},
+		{Race, "", fault + "capacity tags"},
+		{FailRequests, "status", request + "retryAfter code message"},
+		{GarbleReplies, "", request},
+		{SlowReplies, "for", request},
+		{LoseReplies, "", request},
+		{SetQuota, "freeCores", ""},
+		{ClearFaults, "", "set"},
+	}
+}
+
+// Validate reports what is wrong with the change, whatever Azure holds.
+func (c Change) Validate() error {
+	var actions []Action
+	for _, f := range forms() {
+		if f.action == c.Do {
+			if err := errors.Join(c.checkFields(f), c.checkValues()); err != nil {
+				return fmt.Errorf("%s: %w", c.Do, err)
+			}
+			return nil
+		}
+		actions = append(actions, f.action)
+	}
+	return fmt.Errorf("unknown change %q: \"do\" must be one of %v", c.Do, actions)
+}
+
+func (c Change) checkFields(f form) error {
+	needs, allowed := strings.Fields(f.needs), strings.Fields(f.needs+" "+f.takes)
+	value := reflect.ValueOf(c)
+	for i := range value.NumField() {
+		if value.Field(i).IsZero() {
+			continue
+		}
+		name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ",")
+		if name != "do" && name != "subscription" && !slices.Contains(allowed, name) {
+			return fmt.Errorf("%q does not apply; it takes %s", name, strings.Join(allowed, ", "))
+		}
+		needs = slices.DeleteFunc(needs, func(need string) bool { return need == name })
+	}
+	if len(needs) > 0 {
+		return fmt.Errorf("%q is missing", needs[0])
+	}
+	return nil
+}
+
+func (c Change) checkValues() error {
+	switch {
+	case c.Capacity != nil && (*c.Capacity < 0 || *c.Capacity > maxCapacity):
+		return fmt.Errorf("capacity must be from 0 to %d", maxCapacity)
+	case c.Count < Always:
+		return fmt.Errorf("count must be positive, or %d for always", Always)
+	case c.Page < 0 || c.DiskGB < 0 || c.For < 0 || c.RetryAfter < 0 || c.FreeCores != nil && *c.FreeCores < 0:
+		return errors.New("page, diskGB, for, retryAfter and freeCores cannot be negative")
+	case c.Status != 0 && (c.Status < 400 || c.Status > 599):
+		return errors.New("status must be from 400 to 599")
+	case c.Do == CreateSet && !strings.Contains(c.Set, ":"):
+		return fmt.Errorf("set %q must be written group:name", c.Set)
+	case c.Do == Race && c.Capacity == nil && c.Tags == nil:
+		return errors.New(`"capacity" or "tags" is missing`)
+	case c.Do == MisreportCapacity:
+		return oneOf("call", c.Call, CallGetSet, CallListSets)
+	}
+	return errors.Join(
+		oneOf("call", c.Call, allCalls()...),
+		oneOf("os", c.OS, "Linux", "Windows"),
+		oneOf("spot", c.Spot, "Delete", "Deallocate"),
+		oneOf("power", c.Power, Running, Stopped, Deallocated, "starting", "stopping", "deallocating"),
+	)
+}
+
+func oneOf[T ~string](field string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s %q must be one of %v", field, value, allowed)
+}
