@@ -95,18 +95,16 @@ func parseRequest(h *http.Request, origin string, body []byte) *request {
 // and stores the segment under each * in names.
 func cut(path []string, pattern string, names ...*string) (rest []string, ok bool) {
 	rest = path
-	var found []string
 	for want := range strings.SplitSeq(pattern, "/") {
 		if len(rest) == 0 || rest[0] == "" || want != "*" && !strings.EqualFold(want, rest[0]) {
 			return path, false
 		}
-		if want == "*" {
-			found = append(found, rest[0])
-		}
 		rest = rest[1:]
 	}
-	for i, name := range found {
-		*names[i] = name
+	for i, want := range strings.Split(pattern, "/") {
+		if want == "*" && len(names) > 0 {
+			*names[0], names = path[i], names[1:]
+		}
 	}
 	return rest, true
 }

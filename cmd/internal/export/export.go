@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"headcount.dev/headcount/internal/sim"
+	"headcount.dev/headcount/internal/text"
 )
 
 // MaxFiles is the most files that one directory, with those under it, may hold.
@@ -76,25 +76,15 @@ type uselessError string
 func (e uselessError) Error() string { return string(e) }
 
 func (r *reader) note(format string, args ...any) {
-	if text := printable(fmt.Sprintf(format, args...)); !slices.Contains(r.state.Notes, text) {
-		r.state.Notes = append(r.state.Notes, text)
+	if note := text.Printable(fmt.Sprintf(format, args...)); !slices.Contains(r.state.Notes, note) {
+		r.state.Notes = append(r.state.Notes, note)
 	}
-}
-
-// printable keeps file names and file content from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsPrint(c) {
-			return c
-		}
-		return unicode.ReplacementChar
-	}, text)
 }
 
 func (r *reader) readDirectory(dir string) error {
 	paths, err := filesUnder(dir)
 	if err != nil {
-		return fmt.Errorf("%s: %w", printable(dir), err)
+		return fmt.Errorf("%s: %w", text.Printable(dir), err)
 	}
 	used := false
 	for _, path := range paths {
@@ -114,7 +104,7 @@ func (r *reader) readDirectory(dir string) error {
 		used = true
 	}
 	if !used {
-		return fmt.Errorf("%s: none of its %d files holds scale sets, VMs, SKUs or Kubernetes objects", printable(dir), len(paths))
+		return fmt.Errorf("%s: none of its %d files holds scale sets, VMs, SKUs or Kubernetes objects", text.Printable(dir), len(paths))
 	}
 	return nil
 }
@@ -140,16 +130,16 @@ func filesUnder(dir string) (paths []string, err error) {
 }
 
 func (r *reader) readFile(path string) error {
-	text, err := ReadText(path)
+	content, err := ReadText(path)
 	if err != nil {
 		return err
 	}
-	documents, err := parse(text)
+	documents, err := parse(content)
 	if err == nil {
 		err = r.readDocuments(path, documents)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", printable(path), err)
+		return fmt.Errorf("%s: %w", text.Printable(path), err)
 	}
 	return nil
 }

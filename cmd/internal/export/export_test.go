@@ -147,6 +147,7 @@ func TestFilesAreJoined(t *testing.T) {
 	}{
 		"set alone":     {[]string{armSet}, "web 2", "no VM list", true},
 		"VMs alone":     {[]string{list(vm(3, "Creating"))}, "web ? 3:Creating/running", "capacity and tags are unknown", false},
+		"odd group":     {[]string{strings.Replace(armSet, "Shop", "a(b)", 1)}, "web 2", "-g 'a(b)' -n web", true},
 		"no capacity":   {[]string{`{"id":"` + web + `"}`}, "web ?", "no sku.capacity", true},
 		"one page":      {[]string{armSet, firstPage}, "web 2 0:Succeeded/running", "partial", true},
 		"two pages":     {[]string{firstPage, list(vm(1, ok))}, "web ? 0:Succeeded/running 1:Succeeded/running", "partial", true},
@@ -246,7 +247,7 @@ func TestPathErrors(t *testing.T) {
 	if err := os.Truncate("a", export.MaxFileSize+1); err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{"a": "limit of 256 MiB", "gone\x1b": "gone\ufffd: ", t.TempDir(): "none of its 0 files"} {
+	for path, want := range map[string]string{"a": "limit of 256 MiB", "gone\x1b": `gone\x1b: `, t.TempDir(): "none of its 0 files"} {
 		if _, err := export.Read(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", path, err, want)
 		}

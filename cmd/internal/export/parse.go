@@ -12,6 +12,8 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"headcount.dev/headcount/internal/text"
 )
 
 const (
@@ -23,35 +25,35 @@ const (
 )
 
 // parse returns the JSON values or YAML documents in a file.
-func parse(text []byte) ([]any, error) {
-	starts := func(pattern string) bool { return regexp.MustCompile(pattern).Match(text[:min(len(text), 4096)]) }
+func parse(content []byte) ([]any, error) {
+	starts := func(pattern string) bool { return regexp.MustCompile(pattern).Match(content[:min(len(content), 4096)]) }
 	switch {
-	case len(bytes.TrimSpace(text)) == 0:
+	case len(bytes.TrimSpace(content)) == 0:
 		return nil, errors.New("the file is empty: the command that wrote it may have failed")
 	case starts(jsonStart):
-		return parseJSON(text)
+		return parseJSON(content)
 	case starts(tableStart):
 		return nil, errors.New("it is a table, which leaves out most fields: export it again with -o json")
 	}
-	documents, err := parseYAML(text)
+	documents, err := parseYAML(content)
 	if err == nil {
 		return documents, nil
 	}
-	if starts(yamlStart) && (bytes.Contains(text, []byte("/subscriptions/")) || bytes.Contains(text, []byte("apiVersion"))) {
-		return nil, fmt.Errorf("it is not valid YAML or JSON: %s", printable(err.Error()))
+	if starts(yamlStart) && (bytes.Contains(content, []byte("/subscriptions/")) || bytes.Contains(content, []byte("apiVersion"))) {
+		return nil, fmt.Errorf("it is not valid YAML or JSON: %s", text.Printable(err.Error()))
 	}
 	return nil, uselessError(notAnExport)
 }
 
 const notAnExport = "it is not JSON or YAML from ARM, az or kubectl"
 
-func parseJSON(text []byte) (documents []any, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+func parseJSON(content []byte) (documents []any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	for {
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+			line := 1 + bytes.Count(content[:min(int(syntax.Offset), len(content))], []byte("\n"))
 			return nil, fmt.Errorf("invalid JSON at line %d: %w", line, err)
 		}
 		if errors.Is(err, io.EOF) {
@@ -66,8 +68,8 @@ func parseJSON(text []byte) (documents []any, err error) {
 	}
 }
 
-func parseYAML(text []byte) (documents []any, err error) {
-	parts := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+func parseYAML(content []byte) (documents []any, err error) {
+	parts := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))
 	for {
 		part, err := parts.Read()
 		if errors.Is(err, io.EOF) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"headcount.dev/headcount/internal/sim"
+	"headcount.dev/headcount/internal/text"
 )
 
 // extent is how much of a set's VMs a listing claims to hold.
@@ -158,45 +159,18 @@ func (r *reader) finishPool(p *pool) (sim.Set, error) {
 	set := p.set
 	set.Pool = poolID(set)
 	members, complete := r.merge(p)
-	viewless, stateless := 0, 0
 	for i, m := range members {
 		if i == 0 && !p.modeGiven {
 			set.Flexible = m.flexible
 		}
 		if m.flexible != set.Flexible {
-			return set, fmt.Errorf("%s: VM %q does not fit the orchestration mode of set %q", printable(m.file), m.ID, set.Pool)
-		}
-		if m.State == "" {
-			stateless++
-		} else if m.NoView {
-			viewless++
+			return set, fmt.Errorf("%s: VM %q does not fit the orchestration mode of set %q", text.Printable(m.file), m.ID, set.Pool)
 		}
 		set.Instances = append(set.Instances, m.Instance)
-	}
-	switch {
-	case p.file == "":
-		r.note("%s: only its VMs were given, so its capacity and tags are unknown: add `az vmss list -g %s`", set.Pool, set.Group)
-	case set.Capacity == nil:
-		r.note("%s: %s has no sku.capacity for it, so its capacity is unknown", set.Pool, p.file)
-	}
-	listCommand := fmt.Sprintf("`az vmss list-instances -g %s -n %s --expand instanceView`", set.Group, set.Name)
-	if set.Flexible {
-		listCommand = fmt.Sprintf("`az vm list -d -g %s`", set.Group)
 	}
 	if !complete {
 		r.state.Incomplete = append(r.state.Incomplete, set.Pool)
 	}
-	switch {
-	case len(members) == 0:
-		r.note("%s: no VM list was given, so its instances are unknown: add %s", set.Pool, listCommand)
-	case !complete:
-		r.note("%s: its VMs were given singly or in pages, so some may be missing: add %s", set.Pool, listCommand)
-	}
-	if stateless > 0 {
-		r.note("%s: the state of %d of its VMs is not given: add %s", set.Pool, stateless, listCommand)
-	}
-	if viewless > 0 {
-		r.note("%s: no power state is given for %d of its VMs, so a stopped one looks running: add %s", set.Pool, viewless, listCommand)
-	}
+	r.noteGaps(set, p.file, complete)
 	return set, nil
 }

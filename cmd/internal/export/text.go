@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"headcount.dev/headcount/internal/text"
 )
 
 // MaxFileSize is the largest file that is read, in bytes.
@@ -18,14 +20,14 @@ const MaxFileSize = 256 << 20
 // ReadText returns a file as UTF-8 with no byte order mark. The file is UTF-8,
 // or UTF-16 with a mark, as PowerShell writes it. An error names the file.
 func ReadText(path string) ([]byte, error) {
-	text, err := readText(path)
+	content, err := readText(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", printable(path), err)
+		return nil, fmt.Errorf("%s: %w", text.Printable(path), err)
 	}
-	return text, nil
+	return content, nil
 }
 
 func readText(path string) ([]byte, error) {
@@ -46,9 +48,9 @@ func readText(path string) ([]byte, error) {
 	if len(raw) > MaxFileSize {
 		return nil, tooLarge
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	content, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
 	if err != nil {
 		return nil, uselessError("it is not text in UTF-8, or in UTF-16 with a byte order mark")
 	}
-	return text, nil
+	return content, nil
 }
