@@ -66,6 +66,7 @@ func StartKube(t testing.TB, flags ...string) *Kube {
 	for _, path := range []string{"/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"} {
 		process.Await(path, func() error { return k.call(http.MethodGet, path, "", nil, nil) })
 	}
+	process.quiet = true
 	return k
 }
 
@@ -73,10 +74,12 @@ func startEtcd(t testing.TB) string {
 	t.Helper()
 	addr, peer := FreeAddr(t), "http://"+FreeAddr(t)
 	url := "http://" + addr
-	Start(t, nil, Require(t, "etcd"), "--data-dir=data", "--unsafe-no-fsync",
+	process := Start(t, nil, Require(t, "etcd"), "--data-dir=data", "--unsafe-no-fsync",
 		"--listen-client-urls="+url, "--advertise-client-urls="+url,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
-	).AwaitListening(addr)
+	)
+	process.AwaitListening(addr)
+	process.quiet = true
 	return url
 }
 

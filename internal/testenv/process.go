@@ -22,6 +22,7 @@ type Process struct {
 	done   chan struct{}
 	stdout buffer
 	output buffer
+	quiet  bool // its output tells something only if it fails by itself
 }
 
 // Start runs the program args[0] in an empty directory, which is also its HOME.
@@ -52,8 +53,9 @@ func StartIn(t testing.TB, dir string, env []string, args ...string) *Process {
 		close(p.done)
 	}()
 	t.Cleanup(func() {
+		show := t.Failed() && (!p.quiet || p.Exited() && !p.cmd.ProcessState.Success())
 		p.Kill()
-		if t.Failed() {
+		if show {
 			t.Logf("output of %s:\n%s", p.name(), lastLines(p.Output(), 40))
 		}
 	})
@@ -64,6 +66,7 @@ func StartIn(t testing.TB, dir string, env []string, args ...string) *Process {
 func Run(t testing.TB, env []string, args ...string) string {
 	t.Helper()
 	p := Start(t, env, args...)
+	p.quiet = true
 	if code := p.Wait(); code != 0 {
 		t.Fatalf("%s exited with %d", strings.Join(args, " "), code)
 	}

@@ -1,0 +1,108 @@
+package infra_test
+
+import (
+	"encoding/json"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"headcount.dev/headcount/internal/testenv"
+)
+
+// bicep runs a Bicep command, offline, and fails on any diagnostic.
+func bicep(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	p := testenv.StartIn(t, dir, nil, slices.Concat([]string{testenv.Require(t, "bicep")}, args, []string{"--no-restore"})...)
+	if p.Wait() != 0 || p.Output() != "" {
+		t.Fatalf("bicep %s has something to say", args)
+	}
+}
+
+func TestBicepHasNoWarnings(t *testing.T) {
+	dir, out := filepath.Join(testenv.Root(), "infra"), filepath.Join(t.TempDir(), "out.json")
+	// Building runs the linter too, on a template and all its modules.
+	for name := range files(t, "infra", `\.bicep(param)?$`) { // reading the modules ties go test's cached result to them
+		if path.Dir(name) == "infra" && path.Ext(name) == ".bicep" {
+			bicep(t, dir, "build", "--outfile", out, path.Base(name))
+		}
+	}
+	bicep(t, dir, "build-params", "--outfile", out, "main.example.bicepparam")
+}
+
+func TestRoleWritesOnlyWithScaling(t *testing.T) {
+	// A parameter file is where Bicep itself evaluates a function.
+	dir := t.TempDir()
+	write(t, dir, "roles.bicep", read(t, "infra/modules/roles.bicep"))
+	write(t, dir, "probe.bicep", "param roles object\noutput roles object = roles\n")
+	write(t, dir, "probe.bicepparam", `using 'probe.bicep'
+import { poolActions, subscriptionActions } from 'roles.bicep'
+param roles = {
+  plain: poolActions(false, false, ['extra/join/action'])
+  initializing: poolActions(false, true, ['extra/join/action'])
+  scaling: poolActions(true, false, ['extra/join/action'])
+  subscription: subscriptionActions
+}
+`)
+	bicep(t, dir, "build-params", "probe.bicepparam")
+	var built struct {
+		Parameters struct {
+			Roles struct{ Value map[string][]string }
+		}
+	}
+	data, err := os.ReadFile(filepath.Join(dir, "probe.json"))
+	check(t, err)
+	check(t, json.Unmarshal(data, &built))
+
+	writes, network := map[string][]string{}, map[string]bool{}
+	for role, actions := range built.Parameters.Roles.Value {
+		for _, action := range actions {
+			if !strings.HasSuffix(action, "/read") || strings.Contains(action, "*") {
+				writes[role] = append(writes[role], action)
+			}
+			if strings.Contains(action, "networkInterfaces") {
+				network[role] = true
+			}
+		}
+	}
+	want := map[string][]string{"scaling": {
+		"Microsoft.Compute/virtualMachineScaleSets/write",
+		"Microsoft.Compute/virtualMachineScaleSets/delete/action",
+		"extra/join/action",
+	}}
+	if diff := cmp.Diff(want, writes); diff != "" {
+		t.Errorf("actions that are not plain reads (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff(map[string]bool{"initializing": true}, network); diff != "" {
+		t.Errorf("roles that read the network (-want +got):\n%s", diff)
+	}
+}
+
+func TestRolesComeOnlyFromRolesBicep(t *testing.T) {
+	var got []string
+	for name, text := range files(t, "infra", `\.bicep$`) {
+		for _, list := range matches(`permissions: \[\s*\{ (.*) \}`, text) {
+			got = append(got, name+" "+list)
+		}
+		if n := strings.Count(text, "roleDefinitions@"); n > 0 && name != "infra/modules/access.bicep" {
+			t.Errorf("%s defines a role", name)
+		}
+	}
+	want := []string{
+		"infra/modules/access.bicep actions: poolActions(scaling && roleScope == 'resourceGroups', initializeNodes, extraScalingActions)",
+		"infra/modules/access.bicep actions: subscriptionActions",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("permissions (-want +got):\n%s", diff)
+	}
+	for _, name := range []string{"infra/main.bicep", "infra/standalone.bicep"} {
+		if !regexp.MustCompile(`(?s)param scaling bool = false\n.*  scaling: scaling\n`).MatchString(read(t, name)) {
+			t.Errorf("%s must pass on scaling, and have it off by default", name)
+		}
+	}
+}

@@ -1,0 +1,19 @@
+// Subscribes the deployed app to the system topics of main.bicep.
+targetScope = 'subscription'
+
+@description('The output of main.bicep by the same name.')
+param delivery object
+
+module subscriptions 'modules/event-subscription.bicep' = [
+  for (source, i) in delivery.sources: {
+    name: '${source.name}-subscription-${i}'
+    scope: resourceGroup(source.group)
+    params: {
+      topicName: source.name
+      health: endsWith(source.topicType, '.HealthResources')
+      functionId: '${delivery.appId}/functions/AzureEvents'
+      storageId: delivery.storageId
+      nodeResourceGroups: delivery.nodeResourceGroups
+    }
+  }
+]

@@ -1,0 +1,57 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: cluster-autoscaler
+  namespace: headcount
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: cluster-autoscaler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: cluster-autoscaler
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    spec:
+      serviceAccountName: cluster-autoscaler
+      priorityClassName: system-cluster-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - {key: CriticalAddonsOnly, operator: Exists}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: cluster-autoscaler
+          # Its minor version should be the cluster's.
+          image: registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.3
+          command: [/cluster-autoscaler]
+          args:
+            - --cloud-provider=externalgrpc
+            - --cloud-config=/etc/cloud/cloud.yaml
+            - --namespace=headcount
+          ports:
+            - {name: http, containerPort: 8085}
+          livenessProbe:
+            httpGet: {path: /health-check, port: http}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 100m, memory: 300Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: cloud, mountPath: /etc/cloud, readOnly: true}
+            - {name: grpc, mountPath: /etc/grpc, readOnly: true}
+      volumes:
+        - name: cloud
+          configMap: {name: cluster-autoscaler-cloud}
+        - name: grpc
+          secret: {secretName: cluster-autoscaler-grpc}

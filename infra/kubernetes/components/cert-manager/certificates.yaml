@@ -1,0 +1,56 @@
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: self-signed
+  namespace: headcount
+spec:
+  selfSigned: {}
+---
+# An authority of its own: whoever holds a certificate from it may delete VMs.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: grpc-ca
+  namespace: headcount
+spec:
+  isCA: true
+  commonName: headcount gRPC
+  secretName: grpc-ca
+  duration: 87600h
+  privateKey: {algorithm: ECDSA, rotationPolicy: Never}
+  issuerRef: {name: self-signed}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: grpc
+  namespace: headcount
+spec:
+  ca: {secretName: grpc-ca}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: headcount-grpc
+  namespace: headcount
+spec:
+  dnsNames: [headcount.headcount.svc]
+  usages: [digital signature, server auth]
+  secretName: headcount-grpc
+  privateKey: {algorithm: ECDSA}
+  issuerRef: {name: grpc}
+---
+# The autoscaler reads its files only at start, so this one is renewed a year ahead.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: cluster-autoscaler-grpc
+  namespace: headcount
+spec:
+  commonName: cluster-autoscaler
+  usages: [digital signature, client auth]
+  secretName: cluster-autoscaler-grpc
+  duration: 17520h
+  renewBefore: 8760h
+  privateKey: {algorithm: ECDSA}
+  issuerRef: {name: grpc}

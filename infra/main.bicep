@@ -1,0 +1,189 @@
+// The Functions app and all it needs, but for the event subscriptions: those
+// are in events.bicep, as they need the code in place. `make deploy` runs both.
+targetScope = 'subscription'
+
+@description('Names the resource group that is created, and all that is in it.')
+@minLength(3)
+@maxLength(24)
+param name string = 'headcount'
+
+param location string = deployment().location
+
+@description('The groups that hold the scale sets, such as the node resource group of an AKS cluster.')
+@minLength(1)
+@maxLength(20)
+param nodeResourceGroups string[]
+
+@description('Lets the app grow sets and delete instances. Off, its role has no write action.')
+param scaling bool = false
+
+@description('Lets the app initialize tainted Nodes, and so read network interfaces.')
+param initializeNodes bool = false
+
+@description('More actions for the role while scaling is on, should Azure answer LinkedAuthorizationFailed.')
+param extraScalingActions string[] = []
+
+@description('Where the role is assigned. On the whole subscription it only ever reads.')
+param roleScope 'resourceGroups' | 'subscription' = 'resourceGroups'
+
+@description('The source of resource events. Azure allows one system topic per source.')
+param resourceEvents 'resourceGroups' | 'subscription' | 'none' = 'resourceGroups'
+
+@description('Subscribes to health events, which tell of spot evictions.')
+param healthEvents bool = false
+
+@description('Creates an Event Grid topic for the events that headcount publishes.')
+param outputTopic bool = false
+
+@description('A subnet delegated to Microsoft.App/environments, from which to reach a private cluster.')
+param subnetId string = ''
+
+@description('URL of the API server of an Entra-enabled AKS cluster.')
+param kubeServer string = ''
+
+@description('The certificate authority of kubeServer, as base64 PEM.')
+param kubeCa string = ''
+
+@description('Instead of kubeServer: a kubeconfig in base64, or a Key Vault reference to one.')
+@secure()
+param kubeconfigData string = ''
+
+@description('More app settings, such as HEADCOUNT_DRY_RUN.')
+param settings { *: string } = {}
+
+@description('Action groups that the alerts notify.')
+param actionGroupIds string[] = []
+
+resource group 'Microsoft.Resources/resourceGroups@2022-09-01' = {
+  name: name
+  location: location
+}
+
+module identity 'modules/identity.bicep' = {
+  name: '${name}-identity'
+  scope: group
+  params: { name: name, location: location }
+}
+
+module access 'modules/access.bicep' = {
+  name: '${name}-access'
+  params: {
+    name: name
+    principalId: identity.outputs.principalId
+    nodeResourceGroups: nodeResourceGroups
+    scaling: scaling
+    initializeNodes: initializeNodes
+    extraScalingActions: extraScalingActions
+    roleScope: roleScope
+  }
+}
+
+var groupSources = map(nodeResourceGroups, nodeGroup => {
+  name: '${name}-resources'
+  group: nodeGroup
+  source: '${subscription().id}/resourceGroups/${nodeGroup}'
+  topicType: 'Microsoft.Resources.ResourceGroups'
+})
+var subscriptionSource = {
+  name: '${name}-resources'
+  group: name
+  source: subscription().id
+  topicType: 'Microsoft.Resources.Subscriptions'
+}
+var healthSource = {
+  name: '${name}-health'
+  group: name
+  source: subscription().id
+  topicType: 'Microsoft.ResourceNotifications.HealthResources'
+}
+var sources = concat(
+  resourceEvents == 'resourceGroups' ? groupSources : [],
+  resourceEvents == 'subscription' ? [subscriptionSource] : [],
+  healthEvents ? [healthSource] : []
+)
+
+module storage 'modules/storage.bicep' = {
+  name: '${name}-storage'
+  scope: group
+  params: { location: location, principalId: identity.outputs.principalId }
+}
+
+module monitoring 'modules/monitoring.bicep' = {
+  name: '${name}-monitoring'
+  scope: group
+  params: {
+    name: name
+    location: location
+    principalId: identity.outputs.principalId
+    actionGroupIds: actionGroupIds
+  }
+}
+
+module systemTopics 'modules/system-topic.bicep' = [
+  for (source, i) in sources: {
+    name: '${name}-source-${i}'
+    scope: resourceGroup(source.group)
+    params: { name: source.name, source: source.source, topicType: source.topicType }
+    dependsOn: [group]
+  }
+]
+
+module deadLetters 'modules/dead-letters.bicep' = [
+  for (source, i) in sources: {
+    name: '${name}-dead-letters-${i}'
+    scope: group
+    params: {
+      topicId: systemTopics[i].outputs.id
+      topicPrincipalId: systemTopics[i].outputs.principalId
+      storageName: storage.outputs.name
+      actionGroupIds: actionGroupIds
+    }
+  }
+]
+
+module topic 'modules/output-topic.bicep' = if (outputTopic) {
+  name: '${name}-output'
+  scope: group
+  params: { name: name, location: location, principalId: identity.outputs.principalId }
+}
+
+module app 'modules/app.bicep' = {
+  name: '${name}-app'
+  scope: group
+  params: {
+    name: name
+    location: location
+    identityId: identity.outputs.id
+    clientId: identity.outputs.clientId
+    storageName: storage.outputs.name
+    packageUrl: storage.outputs.packageUrl
+    subnetId: subnetId
+    settings: union(settings, {
+      APPLICATIONINSIGHTS_CONNECTION_STRING: monitoring.outputs.connectionString
+      HEADCOUNT_SUBSCRIPTION_ID: subscription().subscriptionId
+      HEADCOUNT_RESOURCE_GROUPS: join(nodeResourceGroups, ',')
+      HEADCOUNT_STORE: storage.outputs.ledgerUrl
+      HEADCOUNT_QUEUE: storage.outputs.queueUrl
+      HEADCOUNT_SCALING: scaling ? 'true' : 'false'
+      HEADCOUNT_INITIALIZE_NODES: initializeNodes ? 'true' : 'false'
+      HEADCOUNT_TOPIC_ENDPOINT: outputTopic ? topic!.outputs.endpoint : ''
+      HEADCOUNT_KUBE_SERVER: kubeServer
+      HEADCOUNT_KUBE_CA: kubeCa
+      HEADCOUNT_KUBECONFIG_DATA: kubeconfigData
+    })
+  }
+  dependsOn: [access]
+}
+
+output resourceGroup string = group.name
+output appName string = app.outputs.name
+output appUrl string = app.outputs.url
+output principalId string = identity.outputs.principalId
+
+@description('The parameter of events.bicep.')
+output delivery object = {
+  appId: app.outputs.id
+  storageId: storage.outputs.id
+  nodeResourceGroups: nodeResourceGroups
+  sources: sources
+}

@@ -1,0 +1,17 @@
+// Copy to main.local.bicepparam, which git ignores. main.bicep describes every parameter.
+using 'main.bicep'
+
+// az aks show -g GROUP -n CLUSTER --query nodeResourceGroup -o tsv
+param nodeResourceGroups = ['MC_shop_shop_westeurope']
+
+// kubectl config view --raw --minify -o jsonpath='{.clusters[0].cluster}'
+param kubeServer = 'https://shop-00000000.hcp.westeurope.azmk8s.io:443'
+param kubeCa = 'certificate-authority-data goes here'
+
+param scaling = false
+param healthEvents = false
+
+// Remove this once the status page and the log show what you expect.
+param settings = {
+  HEADCOUNT_DRY_RUN: 'true'
+}

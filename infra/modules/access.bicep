@@ -1,0 +1,59 @@
+// Defines and assigns the custom roles.
+targetScope = 'subscription'
+
+import { poolActions, subscriptionActions } from 'roles.bicep'
+
+param name string
+param principalId string
+param nodeResourceGroups string[]
+param scaling bool
+param initializeNodes bool
+param extraScalingActions string[]
+param roleScope 'resourceGroups' | 'subscription'
+
+// Role names are unique in a tenant.
+var suffix = uniqueString(subscription().id)
+
+// One role whose actions change, since a deployment never removes an
+// assignment: switching scaling off must take the write actions away.
+resource poolRole 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
+  name: guid(subscription().id, name, 'pools')
+  properties: {
+    roleName: '${name} pools ${suffix}'
+    description: 'Lets headcount track scale sets, and resize them if scaling is on.'
+    type: 'CustomRole'
+    assignableScopes: [subscription().id]
+    permissions: [
+      { actions: poolActions(scaling && roleScope == 'resourceGroups', initializeNodes, extraScalingActions) }
+    ]
+  }
+}
+
+module onGroups 'group-assignment.bicep' = [
+  for nodeGroup in (roleScope == 'resourceGroups' ? nodeResourceGroups : []): {
+    name: '${name}-assignment'
+    scope: resourceGroup(nodeGroup)
+    params: { roleId: poolRole.id, principalId: principalId }
+  }
+]
+
+resource onSubscription 'Microsoft.Authorization/roleAssignments@2022-04-01' = if (roleScope == 'subscription') {
+  name: guid(poolRole.id, principalId)
+  properties: { roleDefinitionId: poolRole.id, principalId: principalId, principalType: 'ServicePrincipal' }
+}
+
+resource catalogRole 'Microsoft.Authorization/roleDefinitions@2022-04-01' = if (scaling) {
+  name: guid(subscription().id, name, 'catalog')
+  properties: {
+    roleName: '${name} catalog ${suffix}'
+    description: 'Lets headcount read VM sizes and follow its operations.'
+    type: 'CustomRole'
+    assignableScopes: [subscription().id]
+    permissions: [{ actions: subscriptionActions }]
+  }
+}
+
+resource catalog 'Microsoft.Authorization/roleAssignments@2022-04-01' = if (scaling) {
+  name: guid(catalogRole.id, principalId)
+  properties: { roleDefinitionId: catalogRole.id, principalId: principalId, principalType: 'ServicePrincipal' }
+}

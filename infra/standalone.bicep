@@ -1,0 +1,55 @@
+// The Azure side of `headcount serve`: a workload identity and its role.
+targetScope = 'subscription'
+
+@description('Names the resource group that is created, and the identity in it.')
+@minLength(3)
+@maxLength(24)
+param name string = 'headcount'
+
+param location string = deployment().location
+
+@description('The groups that hold the scale sets.')
+@minLength(1)
+param nodeResourceGroups string[]
+
+@description('The OIDC issuer of the cluster.')
+@minLength(1)
+param issuerUrl string
+
+@description('Adds the rights to grow sets and delete instances.')
+param scaling bool = false
+
+@description('Adds the right to read network interfaces.')
+param initializeNodes bool = false
+
+@description('More actions for the role while scaling is on, should Azure answer LinkedAuthorizationFailed.')
+param extraScalingActions string[] = []
+
+@description('Where the role is assigned. On the whole subscription it only ever reads.')
+param roleScope 'resourceGroups' | 'subscription' = 'resourceGroups'
+
+resource group 'Microsoft.Resources/resourceGroups@2022-09-01' = {
+  name: name
+  location: location
+}
+
+module identity 'modules/identity.bicep' = {
+  name: '${name}-identity'
+  scope: group
+  params: { name: name, location: location, issuerUrl: issuerUrl }
+}
+
+module access 'modules/access.bicep' = {
+  name: '${name}-access'
+  params: {
+    name: name
+    principalId: identity.outputs.principalId
+    nodeResourceGroups: nodeResourceGroups
+    scaling: scaling
+    initializeNodes: initializeNodes
+    extraScalingActions: extraScalingActions
+    roleScope: roleScope
+  }
+}
+
+output clientId string = identity.outputs.clientId
