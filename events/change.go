@@ -1,0 +1,42 @@
+package events
+
+import "headcount.dev/headcount/internal/pool"
+
+// What says how a Node changed.
+type What string
+
+// The changes that matter. The first three prompt a read of the Node's pool.
+const (
+	Added     What = "added"
+	Deleted   What = "deleted"
+	Readiness What = "readiness" // the Ready or PreemptionScheduled condition
+	Edited    What = "edited"    // our annotations, the taints that we look after, or the providerID
+	Listed    What = "listed"    // it was there when the watch began
+)
+
+// Change is what a watch saw in the cluster. It is comparable, so that a queue can drop repeats.
+type Change struct {
+	Kind       Kind    `json:"-"` // Node, Pool or KubeletConfig; the event's type carries it
+	Name       string  `json:"name,omitempty"`
+	ProviderID string  `json:"providerID,omitempty"`
+	Pool       pool.ID `json:"pool,omitempty"` // for a Node, the pool that it is annotated with
+	What       What    `json:"change,omitempty"`
+}
+
+// Trigger says what to look at because of the change.
+func (c Change) Trigger() Trigger {
+	t := Trigger{Kind: c.Kind, Read: c.Kind == Pool || (c.What != Edited && c.What != Listed)}
+	if c.Kind == Node {
+		t.Node = c.Name
+		t.about(c.ProviderID)
+		t.Instance = pool.KeyOf(c.ProviderID)
+	}
+	if t.Pool == "" && c.Pool != "" {
+		id := pool.NewID(c.Pool.Group(), c.Pool.Name())
+		if id.Group() != t.Group {
+			t.Subscription = "" // the pool is not a scale set, wherever its machines run
+		}
+		t.Pool, t.Group = id, id.Group()
+	}
+	return t
+}

@@ -1,0 +1,56 @@
+// Package events turns incoming events into triggers, and defines the CloudEvents that headcount sends.
+//
+// An event only says which thing to look at. Nothing else in it is trusted, kept or logged.
+package events
+
+import (
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/internal/azureid"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Kind says what a trigger asks to have looked at.
+type Kind string
+
+// The kinds of trigger.
+const (
+	Foreign       Kind = "Foreign"   // well formed, and about nothing that headcount tracks
+	Malformed     Kind = "Malformed" // hopeless: a retry would not help
+	Pool          Kind = "Pool"      // a pool, or one of its instances
+	Node          Kind = "Node"
+	KubeletConfig Kind = "KubeletConfig"
+)
+
+// Trigger is all that is kept of an event.
+type Trigger struct {
+	Kind   Kind
+	ID     string    // a digest that copies of one event share; empty if there is no event
+	Type   string    // the event's type, for people
+	Time   time.Time // when it happened, if the event says
+	Reason string    // why it is foreign or malformed
+
+	Subscription string   // empty unless the subject is in Azure
+	Group        string   // lower case
+	Pool         pool.ID  // empty if the subject names no pool, as a Flexible VM's ID does not
+	Instance     pool.Key // empty if the subject is a whole pool
+	Node         string
+	Read         bool // the backend may have changed, and not only the cluster
+}
+
+// about fills in what an Azure resource ID or providerID names, and reports whether it names anything.
+func (t *Trigger) about(resource string) bool {
+	id, ok := azureid.Parse(resource)
+	if !ok {
+		return false
+	}
+	t.Subscription, t.Group = id.Subscription, strings.ToLower(id.Group)
+	if id.Set != "" {
+		t.Pool = pool.NewID(id.Group, id.Set)
+	}
+	if id.VM != "" {
+		t.Instance = pool.KeyOf(id.ProviderID())
+	}
+	return true
+}

@@ -1,0 +1,71 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// DeleteNodes deletes the nodes' instances, all or none, and returns once the backend has accepted that.
+// Asking again is harmless.
+func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []pool.NodeRef) (pool.View, error) {
+	doc, err := r.openScalable(ctx, id)
+	if err != nil {
+		return pool.View{}, err
+	}
+	if len(nodes) == 0 || slices.ContainsFunc(nodes, func(n pool.NodeRef) bool { return n.Name == "" && n.ProviderID == "" }) {
+		return pool.View{}, fault.New(fault.Invalid, "give at least one node, each with a providerID or a name")
+	}
+	var needed bool
+	var refusal error
+	err = r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
+		if needed, refusal = rec.NeedsBackend(nodes); !needed && refusal == nil {
+			_, refusal = rec.PlanDelete(env, nodes)
+		}
+	})
+	if err = errors.Join(err, refusal); err != nil {
+		return pool.View{}, err
+	}
+	if !needed {
+		return r.answer(ctx, doc, nil)
+	}
+	return r.scale(ctx, doc, request{
+		liveNodes: slices.ContainsFunc(nodes, pool.NodeRef.Fake),
+		decide: func(rec *pool.Record, env pool.Env) (*write, error) {
+			d, err := rec.PlanDelete(env, nodes)
+			return deletion(rec, d), err
+		},
+	})
+}
+
+func deletion(rec *pool.Record, d *pool.Delete) *write {
+	if d == nil {
+		return nil
+	}
+	set, names := rec.Set, d.Names()
+	return &write{operation: d.ID, send: func(ctx context.Context, backend Backend) (string, error) {
+		return backend.Delete(ctx, set, names)
+	}}
+}
+
+// reconcileAndRetry also sends again a delete that a later operation displaced.
+func (r *Reconciler) reconcileAndRetry(ctx context.Context, p *pass, doc *record, why prompt) error {
+	before := doc.Value.Schedule.Epoch
+	err := r.reconcile(ctx, p, doc, why)
+	// Only a pass that has read retries, so the read budget paces the retries too.
+	if err != nil || doc.Value.Schedule.Epoch == before || !doc.Value.HasDisplaced(r.env()) {
+		return err
+	}
+	_, err = r.scale(ctx, doc, request{
+		liveNodes: true,
+		decide:    func(rec *pool.Record, env pool.Env) (*write, error) { return deletion(rec, rec.PlanRetry(env)), nil },
+	})
+	if err != nil {
+		return postpone(fmt.Errorf("pool %s: retrying a displaced delete: %w", doc.Value.ID, err))
+	}
+	return nil
+}

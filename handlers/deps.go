@@ -1,0 +1,94 @@
+package handlers
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Deps are the outside systems. Their errors are classified with package fault.
+type Deps struct {
+	Store    ledger.Store
+	Queue    Queue
+	Backends []Backend
+	VMs      VMs
+	Cluster  Cluster // nil if there is none
+	Topic    Topic   // nil if there is none
+	Observer Observer
+	Clock    Clock
+	Log      *slog.Logger
+}
+
+// Backend is one kind of pool.
+type Backend interface {
+	// Owns reports whether a group is this backend's and in scope. It makes no call.
+	Owns(group string) bool
+	// Groups lists the groups that a sweep covers even though the ledger has no pool in them.
+	Groups(ctx context.Context) ([]string, error)
+	// List returns all of a group's sets, excluded ones too, or an error; never some of them.
+	List(ctx context.Context, group string) ([]pool.Set, error)
+	// Get fails with fault.NotFound only when the set is confirmed absent.
+	Get(ctx context.Context, id pool.ID) (pool.Set, error)
+	// Instances returns all of a set's instances or an error; never some of them.
+	Instances(ctx context.Context, set pool.Set) (pool.Listing, error)
+	// Template fails only for a passing fault; a set that has no template gets one with an Error.
+	Template(ctx context.Context, set pool.Set) (pool.Template, error)
+	// Resize writes a capacity, once. It fails with fault.Conflict if the set's ETag has changed.
+	// The token is for Poll, and is empty if there is nothing to poll.
+	Resize(ctx context.Context, set pool.Set, capacity int) (token string, err error)
+	// Delete asks, once, for instances to be deleted and the capacity to follow.
+	Delete(ctx context.Context, set pool.Set, names []string) (token string, err error)
+	// Poll asks how far an operation has come.
+	Poll(ctx context.Context, token string) (pool.Progress, error)
+}
+
+// VMs reads single machines, afresh. Both calls fail with fault.Disabled for one that is out of scope.
+type VMs interface {
+	// Exists reports false only when the machine is confirmed absent.
+	Exists(ctx context.Context, providerID string) (bool, error)
+	Identify(ctx context.Context, providerID string) (pool.Identity, error)
+}
+
+// Cluster is the Kubernetes API. A write fails with fault.NotFound if the Node is gone or has been
+// replaced, and with fault.Conflict if it has changed in a way that calls for a new decision.
+type Cluster interface {
+	// Nodes may answer from a cache, which reflects our own writes, unless live is set.
+	Nodes(ctx context.Context, live bool) (pool.Census, error)
+	// Node reads one Node from the API server.
+	Node(ctx context.Context, name string) (*pool.Node, error)
+	// Annotate makes these, and no others, the annotations that are ours.
+	Annotate(ctx context.Context, node *pool.Node, annotations map[string]string) error
+	// SetShutdown adds or removes the shutdown taint together with our mark.
+	SetShutdown(ctx context.Context, node *pool.Node, shutdown bool) error
+	// Initialize sets providerID, labels and addresses, and removes the uninitialized taint last.
+	Initialize(ctx context.Context, node *pool.Node, identity pool.Identity) error
+	// Delete removes the Node only if it is unchanged.
+	Delete(ctx context.Context, node *pool.Node) error
+	// Report creates a Kubernetes Event; a repeat creates no second one.
+	Report(ctx context.Context, notice pool.Notice) error
+}
+
+// Queue brings a task back to Recheck after a delay, at least once.
+type Queue interface {
+	Send(ctx context.Context, task Task, delay time.Duration) error
+}
+
+// Topic takes outgoing events, all of them or none.
+type Topic interface {
+	Publish(ctx context.Context, id pool.ID, events []pool.Event) error
+}
+
+// Observer hears what the use cases do, for metrics and reports. It is called concurrently.
+type Observer interface {
+	Received(outcome Outcome, lag time.Duration) // lag is 0 for an event without a time
+	Changed(change Change)
+}
+
+// Clock tells the time and lets it pass.
+type Clock interface {
+	Now() time.Time
+	Sleep(d time.Duration)
+}

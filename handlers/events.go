@@ -1,0 +1,145 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// Outcome is what became of an event.
+type Outcome string
+
+// The outcomes. Only Failed asks for the event to be sent again.
+const (
+	Handled   Outcome = "handled" // done, or durably queued
+	Ignored   Outcome = "ignored" // foreign or out of scope
+	Malformed Outcome = "malformed"
+	Failed    Outcome = "failed"
+)
+
+// agenda is a batch of events, merged by what they are about.
+type agenda struct {
+	pools  map[pool.ID]prompt
+	groups map[string]prompt
+	jobs   []string
+	owners map[pool.Key]pool.ID // loaded when first needed
+	loose  map[string][]pool.ID // by group, the pools whose instances' IDs name no set
+}
+
+// Handle does what a batch of events asks, and returns each one's outcome. With no error, all of the
+// work is done or durably queued; with one, the rest of the batch has still been done.
+func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]Outcome, error) {
+	a := &agenda{pools: map[pool.ID]prompt{}, groups: map[string]prompt{}}
+	outcomes := make([]Outcome, len(triggers))
+	var routeErr error
+	for n, trigger := range triggers {
+		if a.owners == nil && trigger.Pool == "" && trigger.Instance != "" && r.inScope(trigger) {
+			routeErr = r.loadOwners(ctx, a)
+		}
+		outcomes[n] = r.route(a, trigger)
+	}
+	err := errors.Join(routeErr, r.unqueued(ctx, r.work(ctx, a)))
+
+	now := r.env().Now
+	for n, trigger := range triggers {
+		if err != nil && outcomes[n] == Handled {
+			outcomes[n] = Failed
+		}
+		var lag time.Duration
+		if !trigger.Time.IsZero() {
+			lag = max(0, now.Sub(trigger.Time))
+		}
+		r.deps.Observer.Received(outcomes[n], lag)
+		if outcomes[n] == Malformed {
+			r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "malformed event", slog.String("type", text.Clip(trigger.Type, 200)), slog.String("reason", trigger.Reason))
+		}
+	}
+	return outcomes, err
+}
+
+func (r *Reconciler) inScope(t events.Trigger) bool {
+	return (t.Subscription == "" || strings.EqualFold(t.Subscription, r.config.Subscription)) &&
+		(t.Pool == "" || t.Pool.Valid()) && r.backend(t.Group) != nil
+}
+
+// route puts a trigger's work on the agenda.
+func (r *Reconciler) route(a *agenda, t events.Trigger) Outcome {
+	if t.Kind == events.Malformed {
+		return Malformed
+	}
+	outcome := Ignored
+	for _, j := range r.jobs() {
+		if j.promptedBy(t) {
+			outcome = Handled
+			if !slices.Contains(a.jobs, j.name) {
+				a.jobs = append(a.jobs, j.name)
+			}
+		}
+	}
+	if (t.Kind != events.Pool && t.Kind != events.Node) || !r.inScope(t) {
+		return outcome
+	}
+	ids := []pool.ID{t.Pool}
+	if t.Pool == "" {
+		// A VM that no record lists may be a new member of any Flexible set in its group.
+		if ids = a.loose[t.Group]; a.owners[t.Instance] != "" {
+			ids = []pool.ID{a.owners[t.Instance]}
+		}
+	}
+	for _, id := range ids {
+		why := a.pools[id]
+		why.nodes = why.nodes || t.Kind == events.Node
+		if t.Read {
+			why.read, why.events = true, append(why.events, t.ID)
+		}
+		a.pools[id], outcome = why, Handled
+	}
+	return outcome
+}
+
+func (r *Reconciler) loadOwners(ctx context.Context, a *agenda) error {
+	a.owners, a.loose = map[pool.Key]pool.ID{}, map[string][]pool.ID{}
+	records, err := r.readRecords(ctx)
+	for _, rec := range records {
+		if rec.Set.Flexible {
+			a.loose[rec.ID.Group()] = append(a.loose[rec.ID.Group()], rec.ID)
+			for _, key := range rec.Keys() {
+				a.owners[key] = rec.ID
+			}
+		}
+	}
+	return err
+}
+
+func (r *Reconciler) work(ctx context.Context, a *agenda) error {
+	p := r.newPass()
+	var mu sync.Mutex
+	poolErr := each(r.config.Workers, slices.Sorted(maps.Keys(a.pools)), func(id pool.ID) error {
+		why := a.pools[id]
+		doc, err := r.openRecord(ctx, id)
+		if err != nil {
+			return err
+		}
+		if doc.Exists() {
+			return r.reconcileAndRetry(ctx, p, doc, why)
+		}
+		// Only its group's list can show that a new set is ours without touching one that is not.
+		mu.Lock()
+		defer mu.Unlock()
+		if why.read {
+			a.groups[id.Group()] = prompt{read: true, events: append(a.groups[id.Group()].events, why.events...)}
+		}
+		return nil
+	})
+	groupErr := each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return r.discover(ctx, p, group, a.groups[group]) })
+	return errors.Join(poolErr, groupErr, each(1, a.jobs, func(name string) error { return r.runJob(ctx, p, name, 0) }))
+}

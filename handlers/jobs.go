@@ -1,0 +1,74 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// maxJobAttempts is how often a job is tried again before it is left to the sweep.
+const maxJobAttempts = 5
+
+// job is work on the cluster that belongs to no one pool.
+type job struct {
+	name       string
+	promptedBy func(events.Trigger) bool
+	run        func(context.Context, *pass) (findings, error)
+}
+
+// findings are what a job's run leaves to be said and done.
+type findings struct {
+	notices []pool.Notice
+	again   bool // there is work left that waiting may make possible
+}
+
+// jobState is what the store keeps of a job's last run.
+type jobState struct {
+	Notices  []pool.Notice `json:"notices,omitempty"`
+	Reported []string      `json:"reported,omitempty"`
+}
+
+func (r *Reconciler) jobs() []job {
+	if r.deps.Cluster == nil {
+		return nil
+	}
+	return []job{{
+		name:       "initialize",
+		promptedBy: func(t events.Trigger) bool { return t.Kind == events.Node && r.config.InitializeNodes },
+		run:        r.initializeNodes,
+	}}
+}
+
+func (r *Reconciler) runJob(ctx context.Context, p *pass, name string, attempt int) error {
+	jobs := r.jobs()
+	n := slices.IndexFunc(jobs, func(j job) bool { return j.name == name })
+	if n < 0 {
+		return nil // it has been turned off since it was queued
+	}
+	found, err := jobs[n].run(ctx, p)
+	if err == nil {
+		err = r.keepFindings(ctx, name, found.notices)
+	}
+	if (err != nil || found.again) && attempt < maxJobAttempts {
+		wait := 2 * time.Second << attempt
+		if sendErr := r.deps.Queue.Send(ctx, Task{Job: name, Due: r.env().Now.Add(wait).Truncate(time.Second), Attempt: attempt + 1}, wait); sendErr != nil {
+			return errors.Join(err, sendErr)
+		}
+	}
+	return postpone(err)
+}
+
+// keepFindings shows a job's notices in the routes, and tells the cluster of the new ones.
+func (r *Reconciler) keepFindings(ctx context.Context, name string, notices []pool.Notice) error {
+	doc, err := ledger.Open(ctx, r.deps.Store, jobPrefix+name, func(bool) *jobState { return &jobState{} })
+	if err != nil {
+		return err
+	}
+	reported, err := r.announce(ctx, notices, doc.Value.Reported)
+	return errors.Join(err, doc.Update(ctx, func(state *jobState) { state.Notices, state.Reported = notices, reported }))
+}

@@ -1,0 +1,113 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// Pool returns one pool from the ledger. It never calls a backend.
+func (r *Reconciler) Pool(ctx context.Context, id pool.ID) (pool.View, error) {
+	id, err := r.knownID(id)
+	if err != nil {
+		return pool.View{}, err
+	}
+	rec, err := ledger.Read[pool.Record](ctx, r.deps.Store, poolPrefix+string(id))
+	switch {
+	case fault.Is(err, fault.NotFound):
+		return pool.View{}, missing(&pool.Record{ID: id})
+	case err != nil:
+		return pool.View{}, err
+	case !rec.Visible():
+		return pool.View{}, missing(rec)
+	}
+	return rec.View(r.env()), nil
+}
+
+// Pools returns the whole ledger. It never calls a backend. If etag is still current, the result has
+// that ETag and nothing else.
+func (r *Reconciler) Pools(ctx context.Context, etag string) (pool.Overview, error) {
+	versions, err := r.deps.Store.List(ctx, "")
+	if err != nil {
+		return pool.Overview{}, fmt.Errorf("listing the ledger: %w", err)
+	}
+	env := r.env()
+	// Weak, because ages go on growing while the records stay the same.
+	overview := pool.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(versions, env.Policy)) + `"`}
+	if overview.ETag == etag {
+		return overview, nil
+	}
+
+	var mu sync.Mutex
+	keys := slices.Sorted(maps.Keys(versions))
+	overview.Pools = []pool.View{}
+	overview.Incomplete = !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, groupPrefix) })
+	err = each(storeReaders, keys, func(key string) error {
+		part, err := r.overviewOf(ctx, env, key)
+		if ledger.Unreadable(err) {
+			part, err = unknown("Pool", strings.TrimPrefix(key, poolPrefix), err.Error()), nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		overview.Pools, overview.Notices = append(overview.Pools, part.Pools...), append(overview.Notices, part.Notices...)
+		overview.Incomplete = overview.Incomplete || part.Incomplete
+		return fault.Ignore(err, fault.NotFound)
+	})
+	if err != nil {
+		return pool.Overview{}, err
+	}
+	slices.SortFunc(overview.Pools, func(a, b pool.View) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(overview.Notices, func(a, b pool.Notice) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
+	})
+	return overview, nil
+}
+
+// overviewOf is one stored document's share of the overview.
+func (r *Reconciler) overviewOf(ctx context.Context, env pool.Env, key string) (pool.Overview, error) {
+	kind, name, _ := strings.Cut(key, "/")
+	switch kind += "/"; {
+	case kind == poolPrefix && r.backend(pool.ID(name).Group()) != nil:
+		rec, err := ledger.Read[pool.Record](ctx, r.deps.Store, key)
+		switch {
+		case err != nil:
+			return pool.Overview{}, err
+		case rec.Visible():
+			return pool.Overview{Pools: []pool.View{rec.View(env)}}, nil
+		case rec.Unread():
+			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "it has not been read yet")), nil
+		}
+		return pool.Overview{Notices: rec.Notices(env)}, nil
+	case kind == groupPrefix && r.backend(name) != nil:
+		state, err := ledger.Read[groupState](ctx, r.deps.Store, key)
+		if err != nil {
+			return pool.Overview{}, err
+		}
+		var part pool.Overview
+		if state.Schedule.Fault != "" {
+			part = unknown("Group", name, state.Schedule.Fault)
+		}
+		part.Incomplete = !state.Listed
+		return part, nil
+	case kind == jobPrefix && slices.ContainsFunc(r.jobs(), func(j job) bool { return j.name == name }):
+		state, err := ledger.Read[jobState](ctx, r.deps.Store, key)
+		if err != nil {
+			return pool.Overview{}, err
+		}
+		return pool.Overview{Notices: state.Notices}, nil
+	}
+	return pool.Overview{}, nil
+}
+
+func unknown(kind, name, why string) pool.Overview {
+	return pool.Overview{Incomplete: true, Notices: []pool.Notice{{Kind: kind, Name: name, Reason: "NotRead", Message: why}}}
+}

@@ -1,0 +1,91 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"time"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// readTime keeps a read, and what follows it, inside Event Grid's 30 seconds.
+const readTime = 20 * time.Second
+
+var errSetGone = errors.New("the set does not exist")
+
+// read takes one complete look at a pool. Operations come first, so that the list shows what they did.
+func (r *Reconciler) read(ctx context.Context, rec *pool.Record, known *pool.Set, polled map[int64]pool.Progress) (pool.Reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	backend := r.backend(rec.ID.Group())
+	reading := pool.Reading{Progress: map[int64]pool.Progress{}}
+	if len(polled) < len(rec.Tracked()) {
+		polled = r.poll(ctx, rec, true)
+	}
+	maps.Copy(reading.Progress, polled)
+
+	var err error
+	if known != nil && !ended(polled) {
+		reading.Set = *known
+	} else if reading.Set, err = backend.Get(ctx, rec.ID); fault.Is(err, fault.NotFound) {
+		return reading, errSetGone
+	} else if err != nil {
+		return reading, fmt.Errorf("reading the set: %w", err)
+	}
+	if reading.Set.Excluded {
+		return reading, nil
+	}
+	if reading.Listing, err = backend.Instances(ctx, reading.Set); err != nil {
+		return reading, fmt.Errorf("listing the instances: %w", err)
+	}
+	return reading, nil
+}
+
+// poll asks about the operations that are due, or about all that no Retry-After forbids.
+func (r *Reconciler) poll(ctx context.Context, rec *pool.Record, all bool) map[int64]pool.Progress {
+	now := r.env().Now
+	progress := map[int64]pool.Progress{}
+	for _, operation := range rec.Tracked() {
+		if rec.Schedule.Hold.Left(now) > 0 || (operation.Poll.Left(now) > 0 && (!all || operation.Throttled)) {
+			continue
+		}
+		pollCtx, cancel := context.WithTimeout(ctx, readTime/4)
+		answer, err := r.backend(rec.ID.Group()).Poll(pollCtx, operation.Token)
+		cancel()
+		if err != nil {
+			// No answer leaves the operation in progress; the reading still counts.
+			answer = pool.Progress{RetryAfter: fault.Of(err).RetryAfter, Throttled: fault.Is(err, fault.Throttled)}
+			r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "polling failed", slog.String("pool", string(rec.ID)), slog.String("error", err.Error()))
+		}
+		progress[operation.ID] = answer
+	}
+	return progress
+}
+
+func ended(progress map[int64]pool.Progress) bool {
+	for _, answer := range progress {
+		if answer.Status != pool.InProgress {
+			return true
+		}
+	}
+	return false
+}
+
+// template returns a new template if one is due, and nil to keep the stored one.
+func (r *Reconciler) template(ctx context.Context, rec *pool.Record, set pool.Set) *pool.Template {
+	if set.Excluded || !rec.WantsTemplate(r.env(), set) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	template, err := r.backend(rec.ID.Group()).Template(ctx, set)
+	if err != nil {
+		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "template failed", slog.String("pool", string(rec.ID)), slog.String("error", err.Error()))
+		return rec.FallbackTemplate(set, err)
+	}
+	return &template
+}

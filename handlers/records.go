@@ -1,0 +1,105 @@
+package handlers
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// The store's keys start with one of these.
+const (
+	poolPrefix  = "pools/"
+	groupPrefix = "groups/"
+	jobPrefix   = "jobs/"
+)
+
+// storeReaders is how many records are fetched at once.
+const storeReaders = 16
+
+type record = ledger.Document[pool.Record]
+
+func (r *Reconciler) openRecord(ctx context.Context, id pool.ID) (*record, error) {
+	return ledger.Open(ctx, r.deps.Store, poolPrefix+string(id), func(rebuilt bool) *pool.Record {
+		fresh := &pool.Record{ID: id}
+		if rebuilt {
+			r.deps.Log.LogAttrs(ctx, slog.LevelError, "corrupt record set aside", slog.String("pool", string(id)))
+			fresh.RebuiltAt = r.env().Now
+			fresh.Schedule.Want()
+		}
+		return fresh
+	})
+}
+
+// update changes a record, and logs the history that the change wrote.
+func (r *Reconciler) update(ctx context.Context, doc *record, change func(*pool.Record, pool.Env)) error {
+	var added []pool.Change
+	err := doc.Update(ctx, func(rec *pool.Record) {
+		before := slices.Clone(rec.History[max(0, len(rec.History)-1):])
+		change(rec, r.env())
+		added = rec.History
+		for n, entry := range rec.History {
+			if slices.Contains(before, entry) {
+				added = rec.History[n+1:]
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, entry := range added {
+		r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "size", slog.String("pool", string(doc.Value.ID)), slog.Int("from", entry.From),
+			slog.Int("to", entry.To), slog.Int("observed", entry.Observed), slog.String("cause", entry.Cause), slog.Bool("failure", entry.Failure))
+	}
+	return nil
+}
+
+// storedIDs lists the pools in scope that have a record.
+func (r *Reconciler) storedIDs(ctx context.Context) ([]pool.ID, error) {
+	versions, err := r.deps.Store.List(ctx, poolPrefix)
+	if err != nil {
+		return nil, fmt.Errorf("listing the ledger: %w", err)
+	}
+	return r.idsIn(versions), nil
+}
+
+func (r *Reconciler) idsIn(versions map[string]string) []pool.ID {
+	var ids []pool.ID
+	for _, key := range slices.Sorted(maps.Keys(versions)) {
+		if name, ok := strings.CutPrefix(key, poolPrefix); ok && r.backend(pool.ID(name).Group()) != nil {
+			ids = append(ids, pool.ID(name))
+		}
+	}
+	return ids
+}
+
+// readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
+func (r *Reconciler) readRecords(ctx context.Context) ([]*pool.Record, error) {
+	ids, err := r.storedIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	var records []*pool.Record
+	err = each(storeReaders, ids, func(id pool.ID) error {
+		rec, err := ledger.Read[pool.Record](ctx, r.deps.Store, poolPrefix+string(id))
+		if err == nil && rec.Visible() {
+			mu.Lock()
+			defer mu.Unlock()
+			records = append(records, rec)
+		}
+		if ledger.Unreadable(err) {
+			return nil
+		}
+		return fault.Ignore(err, fault.NotFound)
+	})
+	slices.SortFunc(records, func(a, b *pool.Record) int { return strings.Compare(string(a.ID), string(b.ID)) })
+	return records, err
+}

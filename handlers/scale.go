@@ -1,0 +1,188 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	// scaleTime outlasts the claim of a request that crashed, and is inside the shipped grpc_timeout.
+	scaleTime = pool.ClaimTime + 5*time.Second
+	// maxScaleRounds bounds how often a request reads and decides again.
+	maxScaleRounds = 5
+	lockPause      = 50 * time.Millisecond
+	roundPause     = 200 * time.Millisecond
+)
+
+// write is a decision's call to the backend. Its intent is in the record by the time it is sent.
+type write struct {
+	operation int64
+	send      func(context.Context, Backend) (token string, err error)
+}
+
+// request is one way of scaling a pool.
+type request struct {
+	liveNodes bool
+	// decide runs on a fresh reading. It returns no write if there is nothing to send.
+	decide func(*pool.Record, pool.Env) (*write, error)
+	// unanswered, if set, takes decide's place once a write has had no answer.
+	unanswered func(*pool.Record, pool.Env) (*write, error)
+}
+
+// openScalable returns the record of a pool that may be scaled.
+func (r *Reconciler) openScalable(ctx context.Context, id pool.ID) (*record, error) {
+	switch {
+	case !r.config.Scaling:
+		return nil, fault.New(fault.Disabled, "scaling is off; set HEADCOUNT_SCALING=true to allow it")
+	case r.config.DryRun:
+		return nil, fault.New(fault.Disabled, "nothing is scaled while HEADCOUNT_DRY_RUN is on")
+	}
+	id, err := r.knownID(id)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := r.openRecord(ctx, id)
+	if err == nil && !doc.Value.Visible() {
+		err = missing(doc.Value)
+	}
+	return doc, err
+}
+
+// knownID gives a caller's ID its stored spelling, if it can be a pool in scope.
+func (r *Reconciler) knownID(id pool.ID) (pool.ID, error) {
+	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || r.backend(id.Group()) == nil {
+		return "", fault.New(fault.NotFound, "there is no pool %q", text.Clip(string(id), 200))
+	}
+	return id, nil
+}
+
+// missing is the error for a record that shows no pool.
+func missing(rec *pool.Record) error {
+	if rec.Unread() {
+		return fault.New(fault.Unavailable, "pool %s has not been read yet", rec.ID)
+	}
+	return fault.New(fault.NotFound, "there is no pool %q", rec.ID)
+}
+
+// scale runs a request, and leaves its effects to a recheck so that the caller has its answer at once.
+func (r *Reconciler) scale(ctx context.Context, doc *record, req request) (pool.View, error) {
+	ctx, cancel := context.WithTimeout(ctx, scaleTime)
+	defer cancel()
+	var err error
+	for round := range maxScaleRounds {
+		var again, sent bool
+		if again, sent, err = r.scaleOnce(ctx, doc, req); !again || ctx.Err() != nil {
+			break
+		}
+		if sent && fault.Is(err, fault.Unavailable) && req.unanswered != nil {
+			req.decide = req.unanswered
+		}
+		r.deps.Clock.Sleep(time.Duration(round) * roundPause)
+	}
+	return r.answer(ctx, doc, err)
+}
+
+func (r *Reconciler) answer(ctx context.Context, doc *record, err error) (pool.View, error) {
+	ctx, cancel := lasting(ctx)
+	defer cancel()
+	// The outcome stands even if this fails: the sweep does what the recheck would have.
+	if err := r.queueRecheck(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Repair = pool.StartTimer(env.Now, 0) }); err != nil {
+		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.ID)), slog.String("error", err.Error()))
+	}
+	if err != nil {
+		return pool.View{}, err
+	}
+	return doc.Value.View(r.env()), nil
+}
+
+// scaleOnce reads, decides and writes, with the pool to itself. It says whether another round may fare better.
+func (r *Reconciler) scaleOnce(ctx context.Context, doc *record, req request) (again, sent bool, err error) {
+	ticket, err := r.lock(ctx, doc)
+	if err != nil {
+		return false, false, err
+	}
+	p := r.newPass()
+	reading, readErr := r.read(ctx, doc.Value, nil, nil)
+	if readErr != nil {
+		if failure, err := r.observe(ctx, p, doc, ticket, reading, readErr); failure != nil || err != nil {
+			return err == nil && fault.Is(failure, fault.Unavailable), false, errors.Join(unread(failure), err)
+		}
+		return false, false, missing(doc.Value)
+	}
+	census, _ := p.census(ctx, req.liveNodes || pool.NeedsProof(doc.Value.Unproven(reading.Instances)))
+
+	gaveUp := ctx.Err()
+	ctx, cancel := lasting(ctx)
+	defer cancel()
+	var w *write
+	var refusal error
+	err = r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
+		w, refusal, again = nil, gaveUp, false
+		if !rec.Observe(env, ticket, reading, census) {
+			again, refusal = true, fault.New(fault.Unavailable, "other requests keep changing pool %s", rec.ID)
+		} else if refusal == nil {
+			w, refusal = req.decide(rec, env)
+		}
+		if w == nil {
+			rec.Schedule.Release(ticket)
+		} else {
+			rec.Schedule.Renew(env.Now)
+		}
+	})
+	if err != nil || w == nil {
+		return again && err == nil, false, errors.Join(err, refusal)
+	}
+	err = r.submit(ctx, doc, w)
+	return fault.Is(err, fault.Conflict) || fault.Is(err, fault.Unavailable), true, err
+}
+
+// unread keeps a refused read from passing for a refused write, or for a pool that does not exist.
+func unread(err error) error {
+	if err == nil || fault.Is(err, fault.Throttled) {
+		return err
+	}
+	return fault.New(fault.Unavailable, "nothing was changed, since a fresh read failed: %v", err)
+}
+
+// submit sends a write and records the answer. Neither step heeds a caller that has gone.
+func (r *Reconciler) submit(ctx context.Context, doc *record, w *write) error {
+	sendCtx, cancel := lasting(ctx)
+	defer cancel()
+	token, sendErr := w.send(sendCtx, r.backend(doc.Value.ID.Group()))
+
+	ctx, cancel = lasting(ctx)
+	defer cancel()
+	err := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Answer(env, w.operation, token, sendErr) })
+	if err != nil {
+		return fault.New(fault.Unavailable, "the write's outcome could not be recorded; the next read settles it: %v", err)
+	}
+	return sendErr
+}
+
+// lock waits for its turn, since Azure refuses writes to one set that overlap. It passes the budget by.
+func (r *Reconciler) lock(ctx context.Context, doc *record) (pool.Ticket, error) {
+	for range scaleTime / lockPause {
+		var ticket pool.Ticket
+		var held error
+		err := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
+			if ticket, held = 0, rec.Schedule.Hold.Throttle(env.Now); held == nil && !rec.Schedule.Locked(env.Now) {
+				ticket = rec.Schedule.Begin(env.Now, true)
+			}
+		})
+		if err = errors.Join(err, held); err != nil || ticket != 0 {
+			return ticket, err
+		}
+		r.deps.Clock.Sleep(lockPause)
+		if err := errors.Join(ctx.Err(), doc.Reload(ctx)); err != nil {
+			return 0, fmt.Errorf("waiting for another request on pool %s: %w", doc.Value.ID, err)
+		}
+	}
+	return 0, fault.New(fault.Unavailable, "another request still holds pool %s", doc.Value.ID)
+}

@@ -1,0 +1,93 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The annotations that headcount writes.
+const (
+	AnnotationPrefix    = "headcount.dev/"
+	PoolAnnotation      = AnnotationPrefix + "pool"
+	PhaseAnnotation     = AnnotationPrefix + "phase"
+	OptionAnnotation    = AnnotationPrefix + "autoscaling-options-" // followed by the key
+	ScaleDownAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+)
+
+// Watched reports whether an annotation key is one that headcount might apply.
+func Watched(key string) bool {
+	return key == PoolAnnotation || key == PhaseAnnotation || key == ScaleDownAnnotation || strings.HasPrefix(key, OptionAnnotation)
+}
+
+// Clash is a key that we would set on a Node, where someone else has set another value.
+type Clash struct {
+	Node string `json:"node"`
+	Key  string `json:"key"`
+}
+
+// AnnotationPlan is what to apply to one Node.
+type AnnotationPlan struct {
+	Apply   map[string]string // every annotation that is to be ours
+	Set     map[string]string // those of them that change
+	Remove  []string
+	Clashes []string
+}
+
+// Changes reports whether applying the plan would do anything.
+func (p AnnotationPlan) Changes() bool {
+	return len(p.Set)+len(p.Remove) > 0
+}
+
+// Annotator returns the function that gives a member's desired annotations.
+func (r *Record) Annotator() func(Member) map[string]string {
+	if r.Set.Excluded {
+		return func(Member) map[string]string { return nil }
+	}
+	common := map[string]string{PoolAnnotation: string(r.ID)}
+	options := r.options().Values
+	for key, value := range options {
+		common[OptionAnnotation+key] = value
+	}
+	if options[ScaleDownDisabled] == "true" {
+		common[ScaleDownAnnotation] = "true"
+	}
+	byPhase := map[Phase]map[string]string{}
+	return func(member Member) map[string]string {
+		if byPhase[member.Phase] == nil {
+			byPhase[member.Phase] = maps.Clone(common)
+			byPhase[member.Phase][PhaseAnnotation] = string(member.Phase)
+		}
+		return byPhase[member.Phase]
+	}
+}
+
+// PlanAnnotations compares a Node with the desired annotations, and leaves alone what others set.
+func PlanAnnotations(node *Node, desired map[string]string) AnnotationPlan {
+	plan := AnnotationPlan{Apply: make(map[string]string, len(desired))}
+	for key, value := range desired {
+		current, present := node.Annotations[key]
+		switch {
+		case present && current.Value == value && !current.Ours:
+			// Claiming it too would make it outlive its owner's wish to remove it.
+		case present && current.Value == value:
+			plan.Apply[key] = value
+		case present && (!current.Ours || current.Shared):
+			plan.Clashes = append(plan.Clashes, key)
+		default:
+			if plan.Set == nil {
+				plan.Set = map[string]string{}
+			}
+			plan.Apply[key], plan.Set[key] = value, value
+		}
+	}
+	for key, current := range node.Annotations {
+		// A shared value stays when we let go of it, so that alone is worth no write.
+		if _, kept := plan.Apply[key]; current.Ours && !kept && !current.Shared {
+			plan.Remove = append(plan.Remove, key)
+		}
+	}
+	slices.Sort(plan.Remove)
+	slices.Sort(plan.Clashes)
+	return plan
+}

@@ -1,0 +1,65 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Bounds are the sizes between which a pool may be scaled.
+type Bounds struct {
+	Min, Max int
+}
+
+// errNoBounds is no mistake: such a pool is only tracked and annotated.
+var errNoBounds = errors.New("it has no minimum and maximum size")
+
+// ParseBounds reads a minimum and a maximum.
+func ParseBounds(minimum, maximum string) (Bounds, error) {
+	var sizes [2]int
+	for n, value := range []string{minimum, maximum} {
+		size, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32)
+		if err != nil || size < 0 {
+			return Bounds{}, fmt.Errorf("%q is not a size; write a whole number, 0 or more", value)
+		}
+		sizes[n] = int(size)
+	}
+	if sizes[0] > sizes[1] {
+		return Bounds{}, fmt.Errorf("the minimum %d is above the maximum %d", sizes[0], sizes[1])
+	}
+	return Bounds{Min: sizes[0], Max: sizes[1]}, nil
+}
+
+func boundsOf(policy Policy, set Set) (Bounds, error) {
+	for _, name := range []string{string(set.ID), set.ID.Name()} {
+		if bounds, ok := policy.Bounds[name]; ok {
+			return bounds, nil
+		}
+	}
+	minimum, hasMin := Tag(set.Tags, set.TagKeys.Min)
+	maximum, hasMax := Tag(set.Tags, set.TagKeys.Max)
+	if !hasMin && !hasMax {
+		return Bounds{}, errNoBounds
+	}
+	bounds, err := ParseBounds(minimum, maximum)
+	if !hasMin || !hasMax {
+		err = errors.New("one is missing; set both")
+	}
+	if err != nil {
+		return Bounds{}, fmt.Errorf("tags %q and %q: %w", set.TagKeys.Min, set.TagKeys.Max, err)
+	}
+	return bounds, nil
+}
+
+// Tag finds a tag by name. Azure ignores letter case in names.
+func Tag(tags map[string]string, name string) (string, bool) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		if strings.EqualFold(strings.TrimSpace(key), name) {
+			return tags[key], true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,194 @@
+package pool
+
+import (
+	"slices"
+	"strings"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/text"
+)
+
+// fakeNodeAnnotation marks a node that the autoscaler made up for an instance without one.
+const fakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
+
+// NodeRef is a node that a caller wants deleted.
+type NodeRef struct {
+	Name        string            `json:"name"`
+	ProviderID  string            `json:"providerID"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Fake reports whether the caller believes that there is no Node, and so has drained nothing.
+func (n NodeRef) Fake() bool {
+	_, fake := n.Annotations[fakeNodeAnnotation]
+	return fake
+}
+
+// id falls back on the name, which for a fake node is the providerID.
+func (n NodeRef) id() string {
+	if n.ProviderID != "" {
+		return n.ProviderID
+	}
+	return n.Name
+}
+
+// Scalable returns the pool's bounds, or the reason why headcount does not scale it.
+func (r *Record) Scalable(policy Policy) (Bounds, error) {
+	bounds, err := boundsOf(policy, r.Set)
+	manager := r.Set.Manager
+	if n := slices.IndexFunc(r.Instances, func(i Instance) bool { return i.Owner != "" }); n >= 0 {
+		manager = r.Instances[n].Owner
+	}
+	switch {
+	case !r.Visible():
+		return bounds, fault.New(fault.NotFound, "there is no pool %q", r.ID)
+	case !policy.Scaling:
+		return bounds, fault.New(fault.Disabled, "scaling is off; set HEADCOUNT_SCALING=true to allow it")
+	case manager != "":
+		return bounds, fault.New(fault.Refused, "pool %s is scaled by %s", r.ID, manager)
+	case err != nil:
+		return bounds, fault.New(fault.Refused, "pool %s is not offered for scaling: %v", r.ID, err)
+	}
+	return bounds, nil
+}
+
+// NeedsBackend reports whether deleting these nodes takes more than the record: it does not for
+// placeholders, nor for instances whose delete was accepted.
+func (r *Record) NeedsBackend(nodes []NodeRef) (bool, error) {
+	leaving, find := r.victims(Delete.accepted), r.finder()
+	needed := false
+	for _, node := range nodes {
+		instance, listed := find(node)
+		_, placeholder := PlaceholderPool(node.id())
+		// Only a fresh list can tell whether an instance that names no set is in this one.
+		if !listed && (placeholder || !r.Set.Flexible) {
+			if err := r.claims(node); err != nil {
+				return false, err
+			}
+		}
+		needed = needed || (!placeholder && !leaving[instance.Name])
+	}
+	return needed, nil
+}
+
+// PlanDelete judges a whole request and records the intent. It returns nil if nothing is left to send.
+// Where NeedsBackend says so, it must come right after a fresh reading with live Nodes.
+func (r *Record) PlanDelete(env Env, nodes []NodeRef) (*Delete, error) {
+	bounds, err := r.Scalable(env.Policy)
+	if err != nil {
+		return nil, err
+	}
+	victims, err := r.chooseVictims(nodes)
+	if err != nil {
+		return nil, err
+	}
+	if len(victims) > 0 {
+		if err := r.checkMinimum(bounds, victims); err != nil {
+			return nil, err
+		}
+		if err := r.mayWrite(env); err != nil {
+			return nil, err
+		}
+	}
+	r.dropPlaceholders(env, nodes)
+	if len(victims) == 0 {
+		return nil, nil
+	}
+	d := Delete{Operation: Operation{ID: r.next(env), Stage: Sent, At: env.Now}, Victims: victims}
+	// Each instance is in one delete at most: this one takes over from any that got no answer.
+	for n := range r.Deletes {
+		r.Deletes[n].Victims = slices.DeleteFunc(r.Deletes[n].Victims, func(v Victim) bool { return slices.Contains(d.all(), v.Name) })
+	}
+	r.dropEmptyDeletes()
+	r.Deletes = append(r.Deletes, d)
+	return &d, nil
+}
+
+func (r *Record) chooseVictims(nodes []NodeRef) ([]Victim, error) {
+	taken, find := r.victims(Delete.accepted), r.finder()
+	var victims []Victim
+	for _, node := range nodes {
+		instance, listed := find(node)
+		switch {
+		case !listed:
+			if err := r.claims(node); err != nil {
+				return nil, err
+			}
+		case taken[instance.Name] || instance.State == StateDeleting:
+		case node.Fake() && !r.Proof:
+			return nil, fault.New(fault.Unavailable, "the cluster could not be read, so there is no proof that instance %s has no Node", instance.Name)
+		case node.Fake() && instance.Node.Name != "":
+			return nil, fault.New(fault.Refused, "instance %s has Node %s by now, which nobody has drained", instance.Name, instance.Node.Name)
+		default:
+			taken[instance.Name] = true
+			victims = append(victims, Victim{Name: instance.Name, Fake: node.Fake(), Healthy: !node.Fake() && instance.State != StateFailed})
+		}
+	}
+	return victims, nil
+}
+
+// finder looks a node's instance up by providerID or, if it gives none, by Node name.
+func (r *Record) finder() func(NodeRef) (Instance, bool) {
+	known := make(map[Key]Instance, 2*len(r.Instances))
+	for _, instance := range r.Instances {
+		known[KeyOf(instance.ProviderID)] = instance
+		if instance.Node.Name != "" {
+			known[KeyOf(instance.Node.Name)] = instance
+		}
+	}
+	return func(node NodeRef) (Instance, bool) {
+		instance, ok := known[KeyOf(node.id())]
+		return instance, ok
+	}
+}
+
+// claims accepts an unlisted node only if it is this pool's, so that a repeated delete is harmless.
+func (r *Record) claims(node NodeRef) error {
+	key := KeyOf(node.id())
+	id, placeholder := PlaceholderPool(node.id())
+	stray := slices.ContainsFunc(r.Strays, func(s Stray) bool { return KeyOf(s.ProviderID) == key || KeyOf(s.Node) == key })
+	if (placeholder && id == r.ID) || key.Parent() == KeyOf(r.Set.Resource) || r.lost(key) || stray {
+		return nil
+	}
+	return fault.New(fault.Refused, "node %q is not in pool %s", text.Clip(node.id(), 300), r.ID)
+}
+
+// checkMinimum protects the instances that work or are about to; failed, stopped and unregistered ones may always go.
+func (r *Record) checkMinimum(bounds Bounds, victims []Victim) error {
+	leaving := r.victims(func(Delete) bool { return true })
+	asked := map[string]Victim{}
+	for _, victim := range victims {
+		asked[victim.Name] = victim
+	}
+	staying, protected := 0, 0
+	for _, instance := range r.Instances {
+		victim, isAsked := asked[instance.Name]
+		switch phase := instance.phase(); {
+		case phase != Running && phase != Pending:
+		case isAsked && !victim.Fake:
+			protected++
+		case !isAsked && !leaving[instance.Name]:
+			staying++
+		}
+	}
+	if protected > 0 && staying < bounds.Min {
+		return fault.New(fault.Refused, "deleting %s would leave pool %s with %d, below its minimum of %d",
+			text.Count(protected, "healthy instance"), r.ID, staying, bounds.Min)
+	}
+	return nil
+}
+
+func (r *Record) dropPlaceholders(env Env, nodes []NodeRef) {
+	j := r.open(env)
+	defer j.close()
+	had := len(r.Placeholders)
+	for _, node := range nodes {
+		if n := slices.IndexFunc(r.Placeholders, func(p Placeholder) bool { return strings.EqualFold(r.placeholderID(p), node.id()) }); n >= 0 {
+			r.waive(n)
+		}
+	}
+	if dropped := had - len(r.Placeholders); dropped > 0 {
+		r.fitPlaceholders(env)
+		j.note("%s deleted", text.Count(dropped, "placeholder"))
+	}
+}

@@ -1,0 +1,57 @@
+package pool
+
+import (
+	"path"
+	"strings"
+	"unicode"
+)
+
+// ID names a pool as <group>:<name>, in lower case. A group is what a backend lists in one call.
+type ID string
+
+// NewID builds the ID of a named pool in a group.
+func NewID(group, name string) ID {
+	return ID(strings.ToLower(group + ":" + name))
+}
+
+// Group is the part before the last colon.
+func (id ID) Group() string {
+	return string(id[:max(0, strings.LastIndex(string(id), ":"))])
+}
+
+// Name is the part after the last colon.
+func (id ID) Name() string {
+	return string(id[strings.LastIndex(string(id), ":")+1:])
+}
+
+// Valid reports whether the ID could name a pool, and so is safe in a store's key.
+func (id ID) Valid() bool {
+	return id.Group() != "" && id.Name() != "" && len(id) <= 512 &&
+		!strings.ContainsFunc(string(id), func(r rune) bool { return r == '/' || r == '\\' || !unicode.IsPrint(r) })
+}
+
+// Key is a providerID in a form that compares equal however it was spelled.
+type Key string
+
+// KeyOf drops letter case, extra slashes and the set name that some tools put before an instance ID.
+func KeyOf(providerID string) Key {
+	lower := strings.ToLower(providerID)
+	scheme, rest, found := strings.Cut(lower, "://")
+	if !found {
+		return Key(lower)
+	}
+	rest = path.Clean("/" + rest)
+	if dir, name := path.Split(rest); strings.HasSuffix(dir, "/virtualmachines/") && strings.Contains(dir, "/virtualmachinescalesets/") {
+		rest = dir + name[strings.LastIndex(name, "_")+1:]
+	}
+	return Key(scheme + "://" + rest)
+}
+
+// Parent is the key of the resource that this one lies under: for a Uniform VM, its set.
+func (k Key) Parent() Key {
+	parent := string(k)
+	for range 2 {
+		parent = parent[:max(0, strings.LastIndex(parent, "/"))]
+	}
+	return Key(parent)
+}

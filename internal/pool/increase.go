@@ -1,0 +1,184 @@
+package pool
+
+import (
+	"slices"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/text"
+)
+
+// Increase is one write of a larger capacity.
+type Increase struct {
+	Operation
+	Request   Receipt  `json:"request"`
+	To        int      `json:"to"`
+	ETag      string   `json:"etag"` // of the reading that it was decided on
+	Reflected bool     `json:"reflected,omitempty"`
+	Arrived   []string `json:"arrived,omitempty"` // the instances that took its placeholders' places
+}
+
+// PlanIncrease decides, right after a fresh reading, what capacity to write, and records the intent.
+// It returns nil if the request has already taken effect.
+func (r *Record) PlanIncrease(env Env, request Receipt) (*Increase, error) {
+	if done, err := r.Done(request); done || err != nil {
+		return nil, err
+	}
+	bounds, err := r.Scalable(env.Policy)
+	if err != nil {
+		return nil, err
+	}
+	if request.Key != "" && slices.ContainsFunc(r.Increases, func(i Increase) bool { return i.Request.Key == request.Key }) {
+		return nil, InDoubt()
+	}
+	// Waived capacity counts here, since any write makes the backend fill it.
+	if size := r.ExpectedNodes() + r.Waived; request.Delta > bounds.Max-size {
+		return nil, fault.New(fault.Refused, "pool %s is at %d; adding %d would pass its maximum of %d", r.ID, size, request.Delta, bounds.Max)
+	}
+	if r.Set.ETag == "" {
+		return nil, fault.New(fault.Refused, "pool %s was read without an ETag, so a write could undo someone else's", r.ID)
+	}
+	if err := r.mayWrite(env); err != nil {
+		return nil, err
+	}
+	increase := Increase{
+		Operation: Operation{ID: r.next(env), Stage: Sent, At: env.Now},
+		Request:   request, To: r.floor() + request.Delta, ETag: r.Set.ETag,
+	}
+	r.Increases = append(r.Increases, increase)
+	return &increase, nil
+}
+
+// InDoubt is the error for an increase whose write no reading has settled yet.
+func InDoubt() error {
+	return fault.New(fault.Unavailable, "the write got no answer and may still take effect; a request with the same Idempotency-Key will tell")
+}
+
+// floor is the least capacity that makes the backend remove nothing, whichever way it counts.
+func (r *Record) floor() int {
+	capacity := r.capacity()
+	// While the set is busy, another writer may have refilled what we deleted with VMs not listed yet.
+	if !r.Set.Busy {
+		capacity -= len(r.unreflected((*Victim).gone))
+	}
+	listed := count(r.Instances, func(i Instance) bool { return i.State != StateDeleting })
+	failed := count(r.Instances, func(i Instance) bool { return i.State == StateFailed })
+	return max(capacity, listed, listed-failed+count(r.Placeholders, Placeholder.pending))
+}
+
+func (r *Record) answerIncrease(j *journal, n int, token string, err error) {
+	increase := r.Increases[n]
+	switch {
+	case err == nil && increase.accepted():
+		r.Increases[n].advance(j.env, Accepted, token)
+	case err == nil:
+		r.acceptIncrease(j, increase.ID, token)
+	default:
+		r.Increases = slices.Delete(r.Increases, n, n+1)
+		if refusal := fault.Of(err); refusal.Kind == fault.Rejected {
+			j.scaleUpFailed(increase.Request.Delta, NewFailure(refusal.Code, refusal.Message))
+		}
+	}
+}
+
+func (r *Record) acceptIncrease(j *journal, id int64, token string) {
+	increase := &r.Increases[slices.IndexFunc(r.Increases, func(i Increase) bool { return i.ID == id })]
+	increase.advance(j.env, Accepted, token)
+	r.keep(increase.Request)
+	r.addPlaceholders(j.env, increase.Request.Delta, id)
+	j.note("increase by %d accepted", increase.Request.Delta)
+	// The number that we wrote already leaves out the finished deletes.
+	for _, victim := range r.unreflected((*Victim).gone) {
+		victim.Reflected = true
+	}
+	// Only one write can win an ETag, so unanswered ones with the same are dead.
+	etag := increase.ETag
+	r.Increases = slices.DeleteFunc(r.Increases, func(i Increase) bool { return !i.accepted() && i.ETag == etag })
+}
+
+// adoptIncreases finds out from a reading whether an unanswered write took effect.
+func (r *Record) adoptIncreases(j *journal, unexpectedArrivals bool) {
+	for {
+		n := slices.IndexFunc(r.Increases, func(i Increase) bool {
+			return !i.accepted() && r.Set.ETag != i.ETag && (r.Capacity >= i.To || unexpectedArrivals)
+		})
+		if n < 0 {
+			break
+		}
+		r.Increases[n].Reflected = true
+		r.acceptIncrease(j, r.Increases[n].ID, "")
+	}
+	r.Increases = slices.DeleteFunc(r.Increases, func(i Increase) bool { return !i.accepted() && j.env.age(i.At) > doubtTime })
+}
+
+// settleIncreases ends the increases whose operations are over.
+func (r *Record) settleIncreases(j *journal, progress map[int64]Progress) {
+	var open []Increase
+	for _, increase := range r.Increases {
+		outcome := progress[increase.ID]
+		if outcome.Status == Forgotten {
+			increase.Token, outcome = "", Progress{}
+		}
+		if increase.accepted() && increase.Token == "" && !r.Set.Busy && (increase.Reflected || j.env.age(increase.At) > lagTime) {
+			outcome.Status = Succeeded
+			if r.Set.Failed {
+				outcome = Progress{Status: Aborted, Failure: NewFailure("", "the set's last operation failed")}
+			}
+		}
+		switch outcome.Status {
+		case InProgress:
+			open = append(open, increase)
+		case Aborted:
+			r.failIncrease(j, increase, outcome.Failure)
+		default:
+			r.releasePlaceholders(increase.ID, nil)
+		}
+	}
+	r.Increases = open
+}
+
+func (r *Record) failIncrease(j *journal, increase Increase, failure *Failure) {
+	if failure == nil {
+		failure = NewFailure("", "")
+	}
+	r.releasePlaceholders(increase.ID, failure)
+	for n, instance := range r.Instances {
+		if instance.State == StateFailed && instance.Failure.Code == UnknownCode && slices.Contains(increase.Arrived, instance.Name) {
+			r.Instances[n].Failure = failure
+		}
+	}
+	j.scaleUpFailed(increase.Request.Delta, failure)
+}
+
+// Decrease gives up as much as it can, up to the request's delta, of the capacity that has no
+// instance. It writes nothing to the backend, which would choose for itself what to remove.
+func (r *Record) Decrease(env Env, request Receipt) error {
+	if done, err := r.Done(request); done || err != nil {
+		return err
+	}
+	bounds, err := r.Scalable(env.Policy)
+	if err != nil {
+		return err
+	}
+	if len(r.Placeholders) == 0 {
+		return fault.New(fault.Refused, "pool %s has no capacity without an instance; use delete-nodes to remove instances", r.ID)
+	}
+	failed := len(r.Placeholders) - count(r.Placeholders, Placeholder.pending)
+	n := min(-request.Delta, len(r.Placeholders), max(failed, r.ExpectedNodes()-bounds.Min))
+	if n == 0 {
+		return fault.New(fault.Refused, "pool %s is at its minimum of %d", r.ID, bounds.Min)
+	}
+	j := r.open(env)
+	defer j.close()
+	for range n {
+		// Failed ones go first, then the newest.
+		at := slices.IndexFunc(r.Placeholders, func(p Placeholder) bool { return !p.pending() })
+		if at < 0 {
+			at = len(r.Placeholders) - 1
+		}
+		r.waive(at)
+	}
+	r.fitPlaceholders(env)
+	r.keep(request)
+	j.note("gave up %s that had not come", text.Count(n, "instance"))
+	return nil
+}

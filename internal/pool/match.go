@@ -1,0 +1,123 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// listingDelay is how long a Node may be registered before its instance must be listed.
+const listingDelay = 5 * time.Minute
+
+// Stray is a Node of the pool whose instance is not listed.
+type Stray struct {
+	Node       string `json:"node"`
+	ProviderID string `json:"providerID"`
+	Phase      Phase  `json:"phase"` // Pending if it came early, else Gone
+}
+
+// Member is one of the pool's Nodes.
+type Member struct {
+	Node     *Node
+	Instance *Instance // nil for a stray
+	Phase    Phase
+}
+
+// NeedsProof reports whether one of these instances could be reported as a creation error.
+func NeedsProof(instances []Instance) bool {
+	return slices.ContainsFunc(instances, Instance.neverCameUp)
+}
+
+// Unproven returns those of a new list's instances that are not known to have had a Node.
+func (r *Record) Unproven(listed []Instance) []Instance {
+	if !NeedsProof(listed) {
+		return nil
+	}
+	known := r.byName()
+	return slices.DeleteFunc(slices.Clone(listed), func(i Instance) bool { return known[i.Name].HadNode })
+}
+
+// Match takes in the Nodes alone. A Node that came, went or changed readiness makes a read wanted.
+func (r *Record) Match(env Env, census Census) {
+	j := r.open(env)
+	defer j.close()
+	if r.match(env, census) && r.Visible() {
+		r.Schedule.Want()
+	}
+}
+
+func (r *Record) match(env Env, census Census) (moved bool) {
+	r.Blind, r.Proof = census.Index == nil, census.Index != nil && census.Live
+	if r.Blind {
+		return false
+	}
+	for n := range r.Instances {
+		instance := &r.Instances[n]
+		link := linkOf(*instance, census.Index)
+		moved = moved || link != instance.Node
+		instance.Node, instance.HadNode = link, instance.HadNode || link.Name != ""
+	}
+	strays := len(r.Strays)
+	r.Strays, r.Clashes = nil, nil
+	desired := r.Annotator()
+	for _, member := range r.Members(env, census.Index) {
+		if member.Instance == nil {
+			r.Strays = append(r.Strays, Stray{Node: member.Node.Name, ProviderID: member.Node.ProviderID, Phase: member.Phase})
+		}
+		for _, key := range PlanAnnotations(member.Node, desired(member)).Clashes {
+			r.Clashes = append(r.Clashes, Clash{Node: member.Node.Name, Key: key})
+		}
+	}
+	return moved || len(r.Strays) > strays
+}
+
+func linkOf(instance Instance, index NodeIndex) Link {
+	nodes := index(keyTerm(KeyOf(instance.ProviderID)))
+	if len(nodes) == 0 && instance.Hostname != "" {
+		// A Node that is not initialized yet has no providerID, but it is this instance's all the same.
+		nodes = index(hostTerm(instance.Hostname))
+	}
+	if len(nodes) == 0 {
+		return Link{}
+	}
+	node := slices.MaxFunc(nodes, func(a, b *Node) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
+	link := Link{Name: node.Name, Ready: node.Ready, Preempted: node.Preempted}
+	if node.ProviderID != instance.ProviderID {
+		link.ProviderID = node.ProviderID
+	}
+	return link
+}
+
+// Members returns the Nodes that this pool looks after, by name.
+func (r *Record) Members(env Env, index NodeIndex) []Member {
+	if !r.Visible() && !r.Gone && !r.Set.Excluded {
+		return nil // nothing is known yet, so nothing may be changed
+	}
+	var members []Member
+	seen := make(map[string]bool, len(r.Instances))
+	for n, phase := range r.phases() {
+		instance := &r.Instances[n]
+		for _, node := range index(keyTerm(KeyOf(instance.ProviderID))) {
+			if seen[node.Name] = true; instance.Owner == "" {
+				members = append(members, Member{Node: node, Instance: instance, Phase: phase})
+			}
+		}
+	}
+	strays := index(poolTerm(r.ID))
+	if !r.Set.Excluded && r.Set.Resource != "" {
+		strays = slices.Concat(strays, index(parentTerm(KeyOf(r.Set.Resource))))
+	}
+	for _, node := range strays {
+		if seen[node.Name] || node.ProviderID == "" {
+			continue
+		}
+		seen[node.Name] = true
+		member := Member{Node: node, Phase: Pending}
+		if r.Gone || r.lost(KeyOf(node.ProviderID)) || env.age(node.Created) > listingDelay {
+			member.Phase = Gone
+		}
+		members = append(members, member)
+	}
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Node.Name, b.Node.Name) })
+	return members
+}

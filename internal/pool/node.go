@@ -1,0 +1,84 @@
+package pool
+
+import "time"
+
+// Node is the part of a Kubernetes Node that the rules look at.
+type Node struct {
+	Name            string
+	UID             string
+	ResourceVersion string
+	ProviderID      string
+	Created         time.Time
+	Ready           bool
+	Preempted       bool // it has the PreemptionScheduled condition
+	Unmanaged       bool // it is labelled as none of Azure's business
+	Uninitialized   bool // it has the uninitialized taint
+	Shutdown        bool // it has the shutdown taint
+	ShutdownMarked  bool // it has our mark that we set that taint
+	ProvidedIPs     string
+	Annotations     map[string]Annotation // only the keys for which Watched holds
+}
+
+// Annotation is a value and who has set it.
+type Annotation struct {
+	Value  string
+	Ours   bool // we applied it
+	Shared bool // someone else claims it too
+}
+
+// NodeIndex finds Nodes by the terms that IndexTerms gives them. The Nodes must not be changed.
+type NodeIndex func(term string) []*Node
+
+// Terms that find the Nodes which need a job done.
+const (
+	UninitializedNodes = "uninitialized"
+	UnreadyNodes       = "unready"
+)
+
+// IndexTerms lists the terms under which an index must find the Node.
+func (n *Node) IndexTerms() []string {
+	terms := []string{hostTerm(n.Name)}
+	if key := KeyOf(n.ProviderID); key != "" {
+		terms = []string{keyTerm(key), parentTerm(key.Parent())}
+	}
+	if id := n.Pool(); id != "" {
+		terms = append(terms, poolTerm(id))
+	}
+	if n.Uninitialized {
+		terms = append(terms, UninitializedNodes)
+	}
+	if !n.Ready {
+		terms = append(terms, UnreadyNodes)
+	}
+	return terms
+}
+
+// Pool is the pool that we last annotated the Node with.
+func (n *Node) Pool() ID {
+	if annotation := n.Annotations[PoolAnnotation]; annotation.Ours {
+		return ID(annotation.Value)
+	}
+	return ""
+}
+
+// IndexNodes builds an index of a fixed list.
+func IndexNodes(nodes []*Node) NodeIndex {
+	byTerm := make(map[string][]*Node, len(nodes))
+	for _, node := range nodes {
+		for _, term := range node.IndexTerms() {
+			byTerm[term] = append(byTerm[term], node)
+		}
+	}
+	return func(term string) []*Node { return byTerm[term] }
+}
+
+func keyTerm(key Key) string      { return "id " + string(key) }
+func parentTerm(key Key) string   { return "under " + string(key) }
+func poolTerm(id ID) string       { return "pool " + string(id) }
+func hostTerm(name string) string { return "host " + name }
+
+// Census is one look at the cluster's Nodes.
+type Census struct {
+	Index NodeIndex // nil if the cluster could not be read
+	Live  bool      // it came from the API server just now, not from a cache
+}

@@ -1,0 +1,185 @@
+package pool
+
+import (
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	maxDeparted     = 256
+	templateLife    = 24 * time.Hour
+	badTemplateLife = 5 * time.Minute
+)
+
+// Observe takes in a reading, and reports false if a later one has begun since the ticket was drawn.
+func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census) bool {
+	if !r.Schedule.Finish(ticket, reading.Cost) {
+		return false
+	}
+	j := r.open(env)
+	defer j.close()
+	if reading.Set.Excluded {
+		r.forget()
+		r.Set, r.Gone = reading.Set, false
+		j.note("the pool left headcount's scope")
+		r.match(env, census)
+		return true
+	}
+	if r.Set.UID != reading.Set.UID {
+		r.forget()
+	}
+
+	capacity, awaited := r.capacity(), count(r.Placeholders, Placeholder.pending)
+	arrived, left := r.replaceInstances(reading.Instances)
+	r.takeSet(env, reading.Set)
+	r.ListedAt = env.Now
+	if reading.Template != nil {
+		r.Template, r.TemplateAt = reading.Template, env.Now
+	}
+
+	r.Polled(env, reading.Progress)
+	r.adoptIncreases(j, len(arrived) > awaited)
+	r.settleDeletes(j, reading.Progress)
+	// What others added or removed explains its share of the change; the rest is our deletes showing.
+	r.reflectDeletes(capacity + max(0, len(arrived)-awaited) - left.healthy - r.capacity())
+	r.Waived += max(0, left.unlisted-r.fillPlaceholders(env, arrived))
+	r.settleIncreases(j, reading.Progress)
+	r.fitPlaceholders(env)
+	r.match(env, census)
+	r.Schedule.Pace(env.Now, j.moved())
+	return true
+}
+
+// Glance takes in a set that was read without its instances, as a sweep does. It reports false if
+// the record has moved on since the given epoch, or a scaling request holds it.
+func (r *Record) Glance(env Env, epoch Ticket, set Set) bool {
+	if r.Schedule.Epoch != epoch || r.Schedule.Locked(env.Now) || !r.Visible() || set.Excluded || set.UID != r.Set.UID {
+		return false
+	}
+	j := r.open(env)
+	defer j.close()
+	if !r.Set.Same(set) {
+		r.Schedule.Supersede()
+	}
+	capacity, observedAt := r.capacity(), r.ObservedAt
+	r.takeSet(env, set)
+	if drop := capacity - r.capacity(); drop > 0 {
+		r.reflectDeletes(drop)
+	}
+	if r.Schedule.Fault != "" {
+		r.ObservedAt = observedAt // the instances are as old as ever
+	}
+	return true
+}
+
+// ObserveGone takes in the backend's word that the set does not exist.
+func (r *Record) ObserveGone(env Env, ticket Ticket, census Census) bool {
+	if !r.Schedule.Finish(ticket, 1) {
+		return false
+	}
+	j := r.open(env)
+	defer j.close()
+	j.note("the set was deleted")
+	r.replaceInstances(nil)
+	r.forget()
+	r.Gone, r.ObservedAt = true, env.Now
+	r.Schedule.Release(ticket)
+	r.match(env, census)
+	return true
+}
+
+// WantsTemplate reports whether a reading of this set should bring a template.
+func (r *Record) WantsTemplate(env Env, set Set) bool {
+	if _, err := boundsOf(env.Policy, set); err != nil || !env.Scaling || set.Manager != "" {
+		return false
+	}
+	life := templateLife
+	if r.Template == nil || r.Template.Error != "" {
+		life = badTemplateLife
+	}
+	return !r.Set.buildsLike(set) || env.age(r.TemplateAt) >= life
+}
+
+// FallbackTemplate is what to store when no template could be had: nil, to keep one that still fits.
+func (r *Record) FallbackTemplate(set Set, err error) *Template {
+	if r.Template != nil && r.Template.Error == "" && r.Set.Shape.Size == set.Shape.Size {
+		return nil
+	}
+	return &Template{Error: text.Clip(err.Error(), 400)}
+}
+
+func (r *Record) takeSet(env Env, set Set) {
+	if !r.Set.buildsLike(set) {
+		r.TemplateAt = time.Time{}
+	}
+	switch {
+	case set.Capacity != nil:
+		r.Capacity = max(0, *set.Capacity)
+	case !r.Visible():
+		r.Capacity = len(r.Instances)
+	}
+	r.Set, r.Gone, r.ObservedAt = set, false, env.Now
+	for n := range r.Increases {
+		increase := &r.Increases[n]
+		if increase.accepted() && set.Capacity != nil && (set.ETag != increase.ETag || r.Capacity >= increase.To) {
+			increase.Reflected = true
+		}
+	}
+}
+
+// forget drops what belonged to a set that is no longer the one behind this name.
+func (r *Record) forget() {
+	r.Capacity, r.Waived, r.ListedAt = 0, 0, time.Time{}
+	r.Instances, r.Increases, r.Deletes, r.Placeholders, r.Template = nil, nil, nil, nil, nil
+}
+
+// departures counts the instances that left by no delete of ours.
+type departures struct {
+	healthy  int // began to leave since the last reading
+	unlisted int // are no longer listed
+}
+
+// replaceInstances stores a new list, and carries over what only the ledger knows of each instance.
+func (r *Record) replaceInstances(listed []Instance) (arrived []Instance, left departures) {
+	ours := r.victims(func(Delete) bool { return true })
+	previous, known := r.Instances, r.byName()
+	r.Instances = slices.Clone(listed)
+	for n := range r.Instances {
+		instance := &r.Instances[n]
+		before, seen := known[instance.Name]
+		if instance.State == StateFailed && instance.Failure == nil {
+			instance.Failure = NewFailure("", "")
+		}
+		if !seen {
+			arrived = append(arrived, *instance)
+			continue
+		}
+		instance.HadNode, instance.Node = instance.HadNode || before.HadNode, before.Node
+		if instance.State == StateFailed && before.State == StateFailed && instance.Failure.Code == UnknownCode {
+			instance.Failure = before.Failure // perhaps learnt from the operation
+		}
+	}
+	current := r.byName()
+	for _, before := range previous {
+		now, listed := current[before.Name]
+		if !listed {
+			r.Departed = last(append(r.Departed, KeyOf(before.ProviderID)), maxDeparted)
+		}
+		if ours[before.Name] {
+			continue
+		}
+		if !listed {
+			left.unlisted++
+		}
+		if (!listed || now.State == StateDeleting) && before.State != StateDeleting && before.State != StateFailed {
+			left.healthy++
+		}
+	}
+	return arrived, left
+}
+
+func (r *Record) lost(key Key) bool {
+	return slices.Contains(r.Departed, key)
+}

@@ -1,0 +1,131 @@
+package pool
+
+import (
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	// doubtTime is how long a write that got no answer may still take effect.
+	doubtTime = 2 * time.Minute
+	// lagTime is how long the capacity may lag behind a finished write.
+	lagTime     = 5 * time.Minute
+	maxReceipts = 200
+)
+
+// Stage is how far one of our writes has come.
+type Stage string
+
+// The stages of a write.
+const (
+	Sent     Stage = "Sent" // recorded before the call; nobody knows yet whether it took effect
+	Accepted Stage = "Accepted"
+	Retrying Stage = "Retrying" // displaced, and to be sent again
+	Finished Stage = "Finished"
+)
+
+// Operation is what increases and deletes have in common.
+type Operation struct {
+	ID        int64     `json:"id"`
+	Stage     Stage     `json:"stage"`
+	At        time.Time `json:"at"`              // when it reached this stage
+	Token     string    `json:"token,omitempty"` // for polling; without one, readings settle it
+	Poll      Timer     `json:"poll,omitzero"`
+	Throttled bool      `json:"throttled,omitempty"` // not even an event may cut Poll short
+}
+
+func (o Operation) accepted() bool {
+	return o.Stage != Sent
+}
+
+func (o *Operation) advance(env Env, stage Stage, token string) {
+	o.Stage, o.At, o.Token, o.Poll = stage, env.Now, token, Timer{}
+	if token != "" {
+		o.Poll = StartTimer(env.Now, pollInterval(0))
+	}
+}
+
+// pollInterval keeps well inside the autoscaler's ten-second loop while an allocation is likely to fail.
+func pollInterval(age time.Duration) time.Duration {
+	return min(max(2*time.Second, age/30), time.Minute)
+}
+
+// Tracked returns the operations that can be polled.
+func (r *Record) Tracked() []*Operation {
+	var tracked []*Operation
+	for n := range r.Increases {
+		tracked = append(tracked, &r.Increases[n].Operation)
+	}
+	for n := range r.Deletes {
+		tracked = append(tracked, &r.Deletes[n].Operation)
+	}
+	return slices.DeleteFunc(tracked, func(o *Operation) bool { return o.Token == "" })
+}
+
+// Polled sets the time of the next poll for each operation that was just asked about.
+func (r *Record) Polled(env Env, progress map[int64]Progress) {
+	for _, operation := range r.Tracked() {
+		if answer, asked := progress[operation.ID]; asked {
+			operation.Throttled = answer.Throttled
+			operation.Poll = StartTimer(env.Now, max(answer.RetryAfter, pollInterval(env.age(operation.At))))
+		}
+	}
+}
+
+// Receipt remembers a request that took effect, by its Idempotency-Key.
+type Receipt struct {
+	Key   string `json:"key"`   // a digest
+	Delta int    `json:"delta"` // negative for a decrease
+}
+
+// NewReceipt names a request. Without a key it matches no other.
+func NewReceipt(key string, delta int) Receipt {
+	if key != "" {
+		key = text.Digest(key)
+	}
+	return Receipt{Key: key, Delta: delta}
+}
+
+// Done reports whether the request has taken effect before.
+func (r *Record) Done(request Receipt) (bool, error) {
+	n := slices.IndexFunc(r.Receipts, func(kept Receipt) bool { return kept.Key == request.Key })
+	if n >= 0 && r.Receipts[n] != request {
+		return false, fault.New(fault.Invalid, "this Idempotency-Key was used for a different request")
+	}
+	return n >= 0, nil
+}
+
+func (r *Record) keep(request Receipt) {
+	if request.Key != "" {
+		r.Receipts = last(append(r.Receipts, request), maxReceipts)
+	}
+}
+
+// Answer records what the backend said to a write: its token, or its error.
+func (r *Record) Answer(env Env, id int64, token string, err error) {
+	j := r.open(env)
+	defer j.close()
+	// A reading that began before the answer says nothing about the write.
+	r.Schedule.Supersede()
+	r.Schedule.Pace(env.Now, true)
+	if fault.Is(err, fault.Unavailable) {
+		return // it stays in doubt until a reading settles it
+	}
+	if fault.Is(err, fault.Throttled) {
+		r.WriteHold = StartTimer(env.Now, fault.Of(err).RetryAfter)
+	}
+	if n := slices.IndexFunc(r.Increases, func(i Increase) bool { return i.ID == id }); n >= 0 {
+		r.answerIncrease(j, n, token, err)
+	}
+	if n := slices.IndexFunc(r.Deletes, func(d Delete) bool { return d.ID == id }); n >= 0 {
+		r.answerDelete(j, n, token, err)
+	}
+}
+
+// mayWrite holds a write back while the backend's Retry-After runs.
+func (r *Record) mayWrite(env Env) error {
+	return r.WriteHold.Throttle(env.Now)
+}

@@ -1,0 +1,148 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The option keys.
+const (
+	UtilizationThreshold    = "scaledownutilizationthreshold"
+	GPUUtilizationThreshold = "scaledowngpuutilizationthreshold"
+	UnneededTime            = "scaledownunneededtime"
+	UnreadyTime             = "scaledownunreadytime"
+	ProvisionTime           = "maxnodeprovisiontime"
+	IgnoreDaemonSets        = "ignoredaemonsetsutilization"
+	ScaleDownDisabled       = "scaledowndisabled"
+)
+
+// Options are a pool's autoscaling options.
+type Options struct {
+	Values   map[string]string // canonical, by key
+	Sources  map[string]string // the tag that each came from, by key
+	Problems []OptionProblem
+}
+
+// OptionProblem is a tag that was left out.
+type OptionProblem struct {
+	Tag   string `json:"tag"`
+	Value string `json:"value"`
+	Cause string `json:"cause"` // with the likely fix
+}
+
+func (p OptionProblem) String() string {
+	return fmt.Sprintf("tag %q is ignored: %s", p.Tag, p.Cause)
+}
+
+func optionParsers() map[string]func(string) (string, error) {
+	return map[string]func(string) (string, error){
+		UtilizationThreshold: parseFraction, GPUUtilizationThreshold: parseFraction,
+		UnneededTime: parseDuration, UnreadyTime: parseDuration, ProvisionTime: parseDuration,
+		IgnoreDaemonSets: parseBoolean, ScaleDownDisabled: parseBoolean,
+	}
+}
+
+// ParseOptions reads the tags that start with prefix, in any letter case. One bad tag spoils no other.
+func ParseOptions(tags map[string]string, prefix string) Options {
+	options := Options{Values: map[string]string{}, Sources: map[string]string{}}
+	parsers := optionParsers()
+	for _, tag := range slices.Sorted(maps.Keys(tags)) {
+		key, isOption := strings.CutPrefix(strings.ToLower(strings.TrimSpace(tag)), strings.ToLower(prefix))
+		if !isOption {
+			continue
+		}
+		reject := func(format string, args ...any) {
+			options.Problems = append(options.Problems, OptionProblem{Tag: tag, Value: tags[tag], Cause: fmt.Sprintf(format, args...)})
+		}
+		parse, known := parsers[key]
+		if !known {
+			reject("there is no option %q; %s", key, suggestKey(key, slices.Sorted(maps.Keys(parsers))))
+			continue
+		}
+		value, err := parse(strings.ToLower(strings.TrimSpace(tags[tag])))
+		first, repeated := options.Sources[key]
+		switch {
+		case err != nil:
+			reject("%q %v", tags[tag], err)
+		case repeated && options.Values[key] != value:
+			reject("tag %q gives the same option another value; remove one", first)
+		default:
+			options.Values[key], options.Sources[key] = value, tag
+		}
+	}
+	return options
+}
+
+func (r *Record) options() Options {
+	if !r.Visible() {
+		return ParseOptions(nil, "")
+	}
+	return ParseOptions(r.Set.Tags, r.Set.TagKeys.OptionPrefix)
+}
+
+func parseFraction(value string) (string, error) {
+	format := func(f float64) string { return strconv.FormatFloat(math.Abs(f), 'f', -1, 64) }
+	if f, err := strconv.ParseFloat(value, 64); err == nil && f >= 0 && f <= 1 {
+		return format(f), nil
+	}
+	likely := 0.5
+	number, percent := strings.CutSuffix(strings.ReplaceAll(value, ",", "."), "%")
+	if f, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err == nil && f >= 0 && f <= 100 {
+		if likely = f; percent || f >= 2 {
+			likely = f / 100
+		}
+	}
+	return "", fmt.Errorf("is not a number from 0 to 1; write it like %s", format(min(likely, 1)))
+}
+
+func parseDuration(value string) (string, error) {
+	d, err := time.ParseDuration(value)
+	_, bare := strconv.ParseUint(value, 10, 16)
+	switch {
+	case err == nil && d >= 0:
+		return d.String(), nil
+	case err == nil:
+		return "", errors.New("is negative; write it like 10m")
+	case bare == nil:
+		return "", fmt.Errorf("is a duration without a unit; write it like %sm", value)
+	default:
+		return "", errors.New("is not a duration; write it like 10m or 1h30m")
+	}
+}
+
+func parseBoolean(value string) (string, error) {
+	b, err := strconv.ParseBool(value)
+	if err != nil {
+		return "", errors.New("is not a boolean; write true or false")
+	}
+	return strconv.FormatBool(b), nil
+}
+
+// suggestKey names the known key that shares most of its beginning and end with a mistyped one.
+func suggestKey(key string, known []string) string {
+	key = strings.NewReplacer("-", "", "_", "", " ", "").Replace(key)
+	best, bestScore := "", len(key)/2
+	for _, candidate := range known {
+		shorter := min(len(key), len(candidate))
+		head, tail := 0, 0
+		for head < shorter && key[head] == candidate[head] {
+			head++
+		}
+		for head+tail < shorter && key[len(key)-1-tail] == candidate[len(candidate)-1-tail] {
+			tail++
+		}
+		if score := 2*(head+tail) - max(len(key), len(candidate)); score > bestScore {
+			best, bestScore = candidate, score
+		}
+	}
+	if best == "" {
+		return "use one of " + strings.Join(known, ", ")
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}

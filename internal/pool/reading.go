@@ -1,0 +1,149 @@
+package pool
+
+import (
+	"maps"
+	"reflect"
+	"time"
+)
+
+// Set is what a backend says of a pool as a whole.
+type Set struct {
+	ID       ID     `json:"id"`
+	Resource string `json:"resource"`      // spelled like a providerID; a Node under it belongs to the pool
+	UID      string `json:"uid,omitempty"` // changes when the name is reused
+	ETag     string `json:"etag,omitempty"`
+	Capacity *int   `json:"capacity"`         // nil when the reply had none
+	Busy     bool   `json:"busy,omitempty"`   // an operation is under way
+	Failed   bool   `json:"failed,omitempty"` // the last operation failed
+	Flexible bool   `json:"flexible,omitempty"`
+	Manager  string `json:"manager,omitempty"`  // who else scales it, if anyone
+	Excluded bool   `json:"excluded,omitempty"` // it exists, but lacks what makes it one of ours
+
+	Tags    map[string]string `json:"tags,omitempty"`
+	TagKeys TagKeys           `json:"tagKeys"`
+	Shape   Shape             `json:"shape,omitzero"`
+}
+
+// TagKeys says which tags carry the bounds, and with what prefix the options start.
+type TagKeys struct {
+	Min          string `json:"min"`
+	Max          string `json:"max"`
+	OptionPrefix string `json:"optionPrefix"`
+}
+
+// Shape describes the machines that a set creates.
+type Shape struct {
+	Size       string   `json:"size,omitempty"`
+	Region     string   `json:"region,omitempty"`
+	Zones      []string `json:"zones,omitempty"`
+	OS         string   `json:"os,omitempty"` // linux or windows
+	DiskGB     int      `json:"diskGB,omitempty"`
+	DiskType   string   `json:"diskType,omitempty"`
+	Spot       bool     `json:"spot,omitempty"`
+	HostPrefix string   `json:"hostPrefix,omitempty"`
+}
+
+// Same reports whether two looks at a set give no reason to list its instances again.
+func (s Set) Same(other Set) bool {
+	sameCapacity := s.Capacity == other.Capacity || (s.Capacity != nil && other.Capacity != nil && *s.Capacity == *other.Capacity)
+	return sameCapacity && s.UID == other.UID && s.ETag == other.ETag && s.Busy == other.Busy && s.Failed == other.Failed &&
+		s.Manager == other.Manager && s.Excluded == other.Excluded && maps.Equal(s.Tags, other.Tags)
+}
+
+// buildsLike reports whether two looks at a set give the same template.
+func (s Set) buildsLike(other Set) bool {
+	return reflect.DeepEqual(s.Shape, other.Shape) && maps.Equal(s.Tags, other.Tags)
+}
+
+// State is an instance's provisioning state. Any that the rules do not tell apart is Provisioned.
+type State string
+
+// The provisioning states.
+const (
+	Provisioned   State = ""
+	StateCreating State = "Creating"
+	StateFailed   State = "Failed"
+	StateDeleting State = "Deleting"
+)
+
+// Power is an instance's power state.
+type Power string
+
+// The power states.
+const (
+	PowerUnknown Power = ""        // there was no instance view
+	PowerOn      Power = "on"      // starting or running
+	PowerStopped Power = "stopped" // stopped or deallocated, or on the way there
+	PowerNone    Power = "none"    // the instance view shows no power state
+)
+
+// Instance is one member of a pool. The backend fills in all but Node.
+type Instance struct {
+	Name       string   `json:"name"` // how the backend addresses it; never changes
+	ProviderID string   `json:"providerID"`
+	Hostname   string   `json:"hostname,omitempty"` // lower case
+	State      State    `json:"state,omitempty"`
+	Power      Power    `json:"power,omitempty"`
+	Failure    *Failure `json:"failure,omitempty"`
+	Owner      string   `json:"owner,omitempty"` // who else has it in a pool, if anyone
+	HadNode    bool     `json:"hadNode,omitempty"`
+	Node       Link     `json:"node,omitzero"`
+}
+
+// Link is what the ledger remembers of an instance's Node.
+type Link struct {
+	Name       string `json:"name,omitempty"`
+	ProviderID string `json:"providerID,omitempty"` // only where the Node spells it differently
+	Ready      bool   `json:"ready,omitempty"`
+	Preempted  bool   `json:"preempted,omitempty"`
+}
+
+// Listing is the whole list of a set's instances.
+type Listing struct {
+	Instances []Instance
+	Cost      int // calls taken from the set's request bucket
+}
+
+// Template describes the Node that a pool's next instance would register.
+type Template struct {
+	Labels   map[string]string `json:"labels,omitempty"`
+	Taints   []Taint           `json:"taints,omitempty"`
+	Capacity map[string]string `json:"capacity,omitempty"` // Kubernetes quantities by resource name
+	Warnings []string          `json:"warnings,omitempty"`
+	Error    string            `json:"error,omitempty"` // why there is no template
+}
+
+// Taint is a Node taint.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect"`
+}
+
+// Status is how far a long operation has come.
+type Status string
+
+// The statuses of a long operation.
+const (
+	InProgress Status = ""
+	Succeeded  Status = "Succeeded"
+	Aborted    Status = "Aborted"   // it failed
+	Displaced  Status = "Displaced" // a later operation took its place
+	Forgotten  Status = "Forgotten" // the backend will not say; readings must settle it
+)
+
+// Progress is a backend's answer about a long operation.
+type Progress struct {
+	Status     Status
+	Failure    *Failure
+	RetryAfter time.Duration
+	Throttled  bool // the poll itself was, so RetryAfter is an order and not a hint
+}
+
+// Reading is one complete look at a pool: operations first, then the set, then its instances.
+type Reading struct {
+	Progress map[int64]Progress // by operation ID
+	Set      Set
+	Listing
+	Template *Template // nil keeps the stored one
+}

@@ -1,0 +1,132 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/internal/text"
+)
+
+// rebuiltWarningTime is how long a rebuilt record says so.
+const rebuiltWarningTime = 24 * time.Hour
+
+// Notice is something that the cluster is told once, as a Kubernetes Event.
+type Notice struct {
+	Kind    string `json:"kind"` // of the object that it is about: Node, Pool or KubeletConfig
+	Name    string `json:"name"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Key is the same whenever the notice is.
+func (n Notice) Key() string {
+	return text.Digest(n.Kind, n.Name, n.Reason, n.Message)
+}
+
+// Notices lists what the cluster should have been told about the pool as it stands.
+func (r *Record) Notices(env Env) []Notice {
+	var notices []Notice
+	add := func(node, reason, message string) {
+		notice := Notice{Kind: "Node", Name: node, Reason: reason, Message: message}
+		if node == "" {
+			notice.Kind, notice.Name = "Pool", string(r.ID)
+		}
+		notices = append(notices, notice)
+	}
+	for _, problem := range r.options().Problems {
+		add("", "InvalidOptionTag", problem.String())
+	}
+	if problem := r.boundsProblem(env); problem != "" {
+		add("", "InvalidBounds", problem)
+	}
+	if message := r.rebuilt(env); message != "" {
+		add("", "RecordRebuilt", message)
+	}
+	for _, clash := range r.Clashes {
+		add(clash.Node, "AnnotationClash", clashMessage(clash.Key, []string{clash.Node}))
+	}
+	for _, instance := range r.Instances {
+		if instance.State == StateFailed {
+			add(instance.Node.Name, "InstanceFailed", fmt.Sprintf("instance %s of pool %s failed: %s", instance.Name, r.ID, instance.Failure))
+		}
+	}
+	for _, stray := range r.goneNodes() {
+		add(stray, "InstanceGone", fmt.Sprintf("pool %s no longer has this Node's instance", r.ID))
+	}
+	return notices
+}
+
+// warnings explains, for a person, all that is wrong with the pool.
+func (r *Record) warnings(env Env) []string {
+	warnings := []string{}
+	add := func(when bool, format string, args ...any) {
+		if when {
+			warnings = append(warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	add(r.Schedule.Fault != "", "the last read failed, so this is the last good record: %s", r.Schedule.Fault)
+	add(r.Blind, "the cluster could not be read: Nodes are as last seen, and no instance is reported as a creation error")
+	add(r.Set.Capacity == nil, "the set was read without a capacity; %d is the last known", r.Capacity)
+	live := count(r.Instances, func(i Instance) bool { return i.State != StateFailed && i.State != StateDeleting })
+	add(live > r.capacity(), "the capacity is %d, but %d instances are listed", r.capacity(), live)
+	add(r.Waived > 0, "the capacity counts %s that nothing lists or waits for; the next increase would create them too", text.Count(r.Waived, "instance"))
+	for _, message := range []string{r.boundsProblem(env), r.rebuilt(env)} {
+		add(message != "", "%s", message)
+	}
+	for _, problem := range r.options().Problems {
+		add(true, "%s", problem)
+	}
+	clashes := map[string][]string{}
+	for _, clash := range r.Clashes {
+		clashes[clash.Key] = append(clashes[clash.Key], clash.Node)
+	}
+	for _, key := range slices.Sorted(maps.Keys(clashes)) {
+		add(true, "%s", clashMessage(key, clashes[key]))
+	}
+	for _, i := range r.Instances {
+		failed := i.State == StateFailed
+		add(failed && i.Power == PowerOn, "instance %s is running, but its last operation failed: %s", i.Name, i.Failure)
+		add(failed && i.Power == PowerUnknown, "instance %s is Failed but has no instance view, so it counts as running", i.Name)
+		add(i.phase() == Failed && (i.HadNode || !r.Proof), "instance %s failed, and may have run pods: %s", i.Name, i.Failure)
+		add(i.Node.Preempted, "Node %s is about to be preempted", i.Node.Name)
+	}
+	gone := r.goneNodes()
+	add(len(gone) > 0, "no instance is left behind Node %s", text.Some(gone))
+	if r.Template != nil {
+		add(r.Template.Error != "", "it cannot scale from zero: %s", r.Template.Error)
+		warnings = append(warnings, r.Template.Warnings...)
+	}
+	add(r.Dropped > 0 && len(r.Outbox) > 0, "the outbox has overflowed; %s dropped", text.Count(r.Dropped, "event"))
+	return warnings
+}
+
+func clashMessage(key string, nodes []string) string {
+	return fmt.Sprintf("clash: someone else set annotation %s on Node %s, so it is left as it is; remove it to let the pool's value apply", key, text.Some(nodes))
+}
+
+func (r *Record) boundsProblem(env Env) string {
+	if _, err := boundsOf(env.Policy, r.Set); r.Visible() && err != nil && !errors.Is(err, errNoBounds) {
+		return "it is not offered for scaling: " + err.Error()
+	}
+	return ""
+}
+
+func (r *Record) rebuilt(env Env) string {
+	if r.RebuiltAt.IsZero() || env.age(r.RebuiltAt) > rebuiltWarningTime {
+		return ""
+	}
+	return "its record was corrupt; it was set aside and rebuilt at " + r.RebuiltAt.UTC().Format(time.RFC3339)
+}
+
+func (r *Record) goneNodes() []string {
+	var names []string
+	for _, stray := range r.Strays {
+		if stray.Phase == Gone && !r.Set.Excluded {
+			names = append(names, stray.Node)
+		}
+	}
+	return names
+}
