@@ -1,0 +1,32 @@
+// Package kubeapi holds what the Kubernetes adapters share: the meaning of the API server's errors,
+// and watches of kinds that a cluster may not have.
+package kubeapi
+
+import (
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"headcount.dev/headcount/internal/fault"
+)
+
+// Classify gives an API server's answer its fault kind. Any other error, which leaves it open
+// whether a write took effect, is returned as it is; so is nil.
+func Classify(err error) error {
+	var kind fault.Kind
+	var wait time.Duration
+	switch {
+	case apierrors.IsNotFound(err):
+		kind = fault.NotFound
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+		kind = fault.Conflict
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		kind = fault.Rejected
+	case apierrors.IsTooManyRequests(err):
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		kind, wait = fault.Throttled, time.Duration(max(seconds, 1))*time.Second
+	default:
+		return err
+	}
+	return &fault.Error{Kind: kind, Code: string(apierrors.ReasonForError(err)), Message: err.Error(), RetryAfter: wait}
+}
