@@ -1,0 +1,104 @@
+package azure
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	defaultRetryAfter = 30 * time.Second
+	maxRetryAfter     = time.Hour
+)
+
+// armError is an error as ARM writes it: in a reply or an operation, with or without a wrapper.
+type armError struct {
+	Code    string     `json:"code"`
+	Message string     `json:"message"`
+	Details []armError `json:"details"`
+	Wrapped *armError  `json:"error"`
+}
+
+// all lists the error and its nested details, outermost first.
+func (e armError) all() []armError {
+	if e.Wrapped != nil {
+		return e.Wrapped.all()
+	}
+	all := []armError{e}
+	for _, detail := range e.Details {
+		all = append(all, detail.all()...)
+	}
+	return all
+}
+
+func (e armError) has(codes ...string) bool {
+	return slices.ContainsFunc(e.all(), func(one armError) bool {
+		return slices.ContainsFunc(codes, func(code string) bool { return strings.EqualFold(code, one.Code) })
+	})
+}
+
+// failure prefers a capacity or quota code, however deep it is nested.
+func (e armError) failure() *pool.Failure {
+	all := e.all()
+	for _, one := range all {
+		if failure := pool.NewFailure(one.Code, one.Message); failure.Class == pool.OutOfResources {
+			return failure
+		}
+	}
+	return pool.NewFailure(all[0].Code, all[0].Message)
+}
+
+// classify turns an SDK error into a fault. Only a 404 with one of ARM's own codes is absence.
+func classify(err error) error {
+	reply, ok := errors.AsType[*azcore.ResponseError](err)
+	if !ok {
+		if transport, ok := errors.AsType[*url.Error](err); ok {
+			return fmt.Errorf("calling Azure: %w", transport.Err) // the URL is long, and an operation's is signed
+		}
+		return err
+	}
+	var body armError
+	payload, _ := runtime.Payload(reply.RawResponse)
+	_ = json.Unmarshal(payload, &body) // the status decides when the body says nothing
+	failure := body.failure()
+	classified := &fault.Error{Kind: fault.Rejected, Code: failure.Code, Message: cmp.Or(failure.Message, http.StatusText(reply.StatusCode))}
+	if failure.Code == pool.UnknownCode {
+		classified.Code = text.Clip(cmp.Or(reply.ErrorCode, "HTTP"+strconv.Itoa(reply.StatusCode)), 100)
+	}
+	switch status := reply.StatusCode; {
+	case status == http.StatusTooManyRequests || body.has("TooManyRequests"):
+		classified.Kind, classified.RetryAfter = fault.Throttled, cmp.Or(retryAfter(reply.RawResponse), defaultRetryAfter)
+	case status == http.StatusNotFound && body.has("NotFound", "ResourceNotFound", "ParentResourceNotFound", "ResourceGroupNotFound"):
+		classified.Kind = fault.NotFound
+	case status == http.StatusPreconditionFailed,
+		status == http.StatusConflict && body.has("Conflict", "ConflictingUserInput", "AnotherOperationInProgress", "OperationPreempted"):
+		classified.Kind = fault.Conflict
+	case status < http.StatusBadRequest || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
+		classified.Kind = fault.Unavailable
+	}
+	return classified
+}
+
+func retryAfter(response *http.Response) time.Duration {
+	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
+	return min(time.Duration(seconds)*time.Second, maxRetryAfter) //nolint:gosec // parsed as 31 bits
+}
+
+// malformed is the error for a reply that succeeded, but is not what was asked for. It is never absence.
+func malformed(what string) error {
+	return fault.New(fault.Unavailable, "Azure's reply has %s", what)
+}

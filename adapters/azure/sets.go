@@ -1,0 +1,117 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"headcount.dev/headcount/internal/azureid"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// templateTagPrefix starts every tag that the autoscaler's own Azure provider reads.
+const templateTagPrefix = "k8s.io_cluster-autoscaler_node-template_"
+
+// List returns a resource group's scale sets.
+func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
+	pager := b.clients.NewVirtualMachineScaleSetsClient().NewListPager(group, nil)
+	sets, _, err := collect(ctx, pager, func(page armcompute.VirtualMachineScaleSetsClientListResponse) []*armcompute.VirtualMachineScaleSet {
+		return page.Value
+	}, b.convertSet)
+	if slices.ContainsFunc(sets, func(set pool.Set) bool { return !strings.EqualFold(set.ID.Group(), group) }) {
+		return nil, malformed("a set of another group")
+	}
+	return sets, err
+}
+
+// Get reads one scale set.
+func (b *Backend) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
+	reply, err := b.clients.NewVirtualMachineScaleSetsClient().Get(ctx, id.Group(), id.Name(), nil)
+	if err != nil {
+		return pool.Set{}, classify(err)
+	}
+	set, err := b.convertSet(&reply.VirtualMachineScaleSet)
+	if err == nil && set.ID != id {
+		return pool.Set{}, malformed("another set")
+	}
+	return set, err
+}
+
+// collect converts every item of every page, or fails: part of a list would pass for absence.
+func collect[Page, Item, Out any](ctx context.Context, pager *runtime.Pager[Page], items func(Page) []*Item, convert func(*Item) (Out, error)) (all []Out, pages int, err error) {
+	for ; pager.More(); pages++ {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, 0, classify(err)
+		}
+		if items(page) == nil || slices.Contains(items(page), nil) {
+			return nil, 0, malformed("no list")
+		}
+		for _, item := range items(page) {
+			out, err := convert(item)
+			if err != nil {
+				return nil, 0, err
+			}
+			all = append(all, out)
+		}
+	}
+	return all, pages, nil
+}
+
+func (b *Backend) convertSet(vmss *armcompute.VirtualMachineScaleSet) (pool.Set, error) {
+	id, ok := azureid.Parse(value(vmss.ID))
+	if !ok || id.Set == "" {
+		return pool.Set{}, malformed("a set without an ID")
+	}
+	properties := value(vmss.Properties)
+	state := strings.ToLower(value(properties.ProvisioningState))
+	set := pool.Set{
+		ID: pool.NewID(id.Group, id.Set), Resource: id.ProviderID(), UID: value(properties.UniqueID), ETag: value(vmss.Etag),
+		Busy:     state == "creating" || state == "updating" || state == "deleting",
+		Failed:   state == "failed",
+		Flexible: strings.EqualFold(string(value(properties.OrchestrationMode)), string(armcompute.OrchestrationModeFlexible)),
+		Tags:     make(map[string]string, len(vmss.Tags)),
+		TagKeys:  pool.TagKeys{Min: "min", Max: "max", OptionPrefix: templateTagPrefix + "autoscaling-options_"},
+		Shape:    shapeOf(vmss),
+	}
+	if capacity := value(vmss.SKU).Capacity; capacity != nil {
+		set.Capacity = new(int(*capacity))
+	}
+	for name, tag := range vmss.Tags {
+		set.Tags[name] = value(tag)
+		if strings.HasPrefix(strings.ToLower(name), "aks-managed-") && !b.options.ScaleAKSPools {
+			set.Manager = "AKS; set HEADCOUNT_SCALE_AKS_POOLS=true only where its managed autoscaler is off"
+		}
+	}
+	for name, wanted := range b.options.DiscoveryTags {
+		if tag, ok := pool.Tag(set.Tags, name); !ok || tag != wanted {
+			// Nothing more is kept of a set that is not ours.
+			return pool.Set{ID: set.ID, Resource: set.Resource, Excluded: true}, nil
+		}
+	}
+	return set, nil
+}
+
+func shapeOf(vmss *armcompute.VirtualMachineScaleSet) pool.Shape {
+	profile := value(value(vmss.Properties).VirtualMachineProfile)
+	osProfile, disk := value(profile.OSProfile), value(value(profile.StorageProfile).OSDisk)
+	priority := strings.ToLower(string(value(profile.Priority)))
+	shape := pool.Shape{
+		Size: value(value(vmss.SKU).Name), Region: strings.ToLower(value(vmss.Location)), OS: "linux",
+		DiskGB: int(value(disk.DiskSizeGB)), DiskType: string(value(value(disk.ManagedDisk).StorageAccountType)),
+		Spot: priority == "spot" || priority == "low", HostPrefix: value(osProfile.ComputerNamePrefix),
+	}
+	if osProfile.WindowsConfiguration != nil || strings.EqualFold(string(value(disk.OSType)), "windows") {
+		shape.OS = "windows"
+	}
+	for _, zone := range vmss.Zones {
+		if zone != nil {
+			shape.Zones = append(shape.Zones, *zone)
+		}
+	}
+	slices.Sort(shape.Zones)
+	return shape
+}
