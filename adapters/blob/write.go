@@ -1,0 +1,101 @@
+package blob
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
+	"headcount.dev/headcount/adapters/internal/endpoint"
+	"headcount.dev/headcount/internal/fault"
+)
+
+// stampName is the metadata that tells one write from another, even of the same bytes.
+const stampName = "write"
+
+// Put implements ledger.Store. It creates the container if that is missing.
+func (s *Store) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
+	var unanswered bool
+	stamp := rand.Text()
+	upload := func() (blockblob.UploadResponse, error) {
+		return s.container.NewBlockBlobClient(key).Upload(context.WithValue(ctx, tryWatcher{}, &unanswered),
+			streaming.NopCloser(bytes.NewReader(value)), &blockblob.UploadOptions{
+				AccessConditions: condition(version),
+				HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: new("application/json")},
+				Metadata:         map[string]*string{stampName: &stamp},
+			})
+	}
+	reply, err := upload()
+	if version == "" && bloberror.HasCode(err, bloberror.ContainerNotFound) {
+		if _, err := s.container.Create(ctx, nil); err != nil && !bloberror.HasCode(err, bloberror.ContainerAlreadyExists) {
+			return "", endpoint.Classify(s.url, err)
+		}
+		reply, err = upload()
+	}
+	switch {
+	case err == nil:
+		return s.version(reply.ETag)
+	case unanswered:
+		return s.recognise(ctx, key, stamp, err)
+	case outraced(err):
+		return "", fault.New(fault.Conflict, "%s has changed", key)
+	}
+	return "", endpoint.Classify(s.url, err)
+}
+
+// recognise settles a failed write of which some try may have landed. That is never a conflict:
+// the retry may have lost to the first try, and the caller would apply its change twice.
+func (s *Store) recognise(ctx context.Context, key, stamp string, failure error) (string, error) {
+	if outraced(failure) {
+		stored, _ := s.container.NewBlobClient(key).GetProperties(ctx, nil) // no answer leaves it open too
+		for name, value := range stored.Metadata {
+			if strings.EqualFold(name, stampName) && *value == stamp {
+				return s.version(stored.ETag)
+			}
+		}
+	}
+	return "", fault.New(fault.Unavailable, "the write may or may not have landed: %v", endpoint.Classify(s.url, failure))
+}
+
+// Delete implements ledger.Store. If its first try landed unanswered, it may report a conflict.
+func (s *Store) Delete(ctx context.Context, key, version string) error {
+	if version == "" {
+		return fault.New(fault.Conflict, "%s has changed", key)
+	}
+	_, err := s.container.NewBlobClient(key).Delete(ctx, &blob.DeleteOptions{AccessConditions: condition(version)})
+	if outraced(err) {
+		return fault.New(fault.Conflict, "%s has changed", key)
+	}
+	return endpoint.Classify(s.url, err)
+}
+
+func condition(version string) *blob.AccessConditions {
+	wanted := &blob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(`"` + version + `"`))}
+	if version == "" {
+		wanted = &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}
+	}
+	return &blob.AccessConditions{ModifiedAccessConditions: wanted}
+}
+
+func outraced(err error) bool {
+	return missing(err) || bloberror.HasCode(err, bloberror.ConditionNotMet, bloberror.BlobAlreadyExists)
+}
+
+// tryWatcher sees each of the SDK's tries, and sets the context's flag when one leaves its outcome open.
+type tryWatcher struct{}
+
+func (tryWatcher) Do(request *policy.Request) (*http.Response, error) {
+	response, err := request.Next()
+	if unanswered, ok := request.Raw().Context().Value(tryWatcher{}).(*bool); ok {
+		*unanswered = *unanswered || err != nil || response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusRequestTimeout
+	}
+	return response, err
+}

@@ -1,0 +1,92 @@
+// Package endpoint is what the blob, queue and topic adapters share: which URLs they
+// accept, how they call them, and errors that never show a key or a signature.
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"headcount.dev/headcount/internal/fault"
+)
+
+// idleConnections lets a sweep's parallel reads keep their connections.
+const idleConnections = 32
+
+// Parse accepts an https URL, or an http one on loopback.
+func Parse(raw string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	switch {
+	case err != nil || u.Hostname() == "" || u.User != nil || (u.Scheme != "https" && u.Scheme != "http"):
+		// The parser's own error would repeat the URL, signature and all.
+		return nil, fault.New(fault.Invalid, "the URL must have the form https://host/path")
+	case u.Scheme == "http" && !Loopback(u):
+		return nil, fault.New(fault.Invalid, "%s needs https; plain http is only for loopback", u.Host)
+	}
+	return u, nil
+}
+
+// Loopback reports whether the URL points at this machine.
+func Loopback(u *url.URL) bool {
+	addr, _ := netip.ParseAddr(u.Hostname())
+	return addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+}
+
+// Options makes a client give up within seconds, since a later pass will try again.
+func Options(u *url.URL, retries int32, perTry time.Duration) azcore.ClientOptions {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = idleConnections
+	return azcore.ClientOptions{
+		Transport:                       direct{transport},
+		InsecureAllowCredentialWithHTTP: Loopback(u),
+		Retry: policy.RetryOptions{
+			MaxRetries:    retries,
+			TryTimeout:    perTry,
+			RetryDelay:    100 * time.Millisecond,
+			MaxRetryDelay: time.Second,
+		},
+	}
+}
+
+// direct does without http.Client, which would follow a redirect with our key, and put the whole URL in its errors.
+type direct struct{ transport http.RoundTripper }
+
+func (d direct) Do(request *http.Request) (*http.Response, error) {
+	return d.transport.RoundTrip(request)
+}
+
+// Classify turns an SDK error into a fault. An answer's body is left out, since it may quote the request.
+// No status alone is taken for absence or for a lost race: a proxy can send those too.
+func Classify(u *url.URL, err error) error {
+	if err == nil {
+		return nil
+	}
+	answer, ok := errors.AsType[*azcore.ResponseError](err)
+	if !ok {
+		return fmt.Errorf("calling %s: %w", u.Host, err)
+	}
+	status := answer.StatusCode
+	classified := &fault.Error{
+		Kind:    fault.Unavailable,
+		Code:    answer.ErrorCode,
+		Message: fmt.Sprintf("%s%s answered %d %s", u.Host, u.EscapedPath(), status, http.StatusText(status)),
+	}
+	switch {
+	case status == http.StatusTooManyRequests:
+		classified.Kind = fault.Throttled
+		classified.RetryAfter, _ = time.ParseDuration(answer.RawResponse.Header.Get("Retry-After") + "s")
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		classified.Kind = fault.Rejected
+		classified.Message += "; check the key or the identity's role, and the firewall"
+	case status < http.StatusInternalServerError && status >= http.StatusMultipleChoices && status != http.StatusRequestTimeout:
+		classified.Kind = fault.Rejected
+	}
+	return classified
+}
