@@ -1,0 +1,54 @@
+package events
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+)
+
+// The families of Azure's event types, in lower case. Within one, the exact type does not matter:
+// even a failed or cancelled call may have changed something.
+const (
+	resourceEvents = "microsoft.resources.resource" // {Write,Delete,Action}{Success,Failure,Cancel}
+	actionEvents   = resourceEvents + "action"
+	notifications  = "microsoft.resourcenotifications." // Resources.* and HealthResources.*
+)
+
+// azureData is all that is read of an Azure event's data.
+type azureData struct {
+	OperationName string
+	ResourceURI   string
+	ResourceInfo  struct {
+		ID         string
+		Properties struct{ TargetResourceID string }
+	}
+}
+
+func azureTrigger(kind, subject string, encoded []byte) Trigger {
+	if !strings.HasPrefix(kind, resourceEvents) && !strings.HasPrefix(kind, notifications) {
+		return foreign("headcount does not follow this type")
+	}
+	var data azureData
+	_ = json.Unmarshal(encoded, &data) // the subject alone will do
+	if strings.HasPrefix(kind, actionEvents) && changesNothing(data.OperationName) {
+		return foreign("the action changes nothing")
+	}
+	resources := []string{data.ResourceInfo.Properties.TargetResourceID, subject, data.ResourceInfo.ID, data.ResourceURI}
+	if cmp.Or(resources...) == "" {
+		return malformed("it has no subject, and its data names no resource")
+	}
+	t := Trigger{Kind: Pool, Read: true}
+	for _, resource := range resources {
+		if t.about(resource) {
+			return t
+		}
+	}
+	return foreign("it is not about a scale set or a VM")
+}
+
+// changesNothing knows the actions that only fetch or audit. Any other is worth a read.
+func changesNothing(operation string) bool {
+	operation = strings.TrimSuffix(strings.ToLower(operation), "/action")
+	verb := operation[strings.LastIndex(operation, "/")+1:]
+	return strings.HasPrefix(operation, "microsoft.authorization/") || strings.HasPrefix(verb, "list") || strings.HasPrefix(verb, "retrieve")
+}
