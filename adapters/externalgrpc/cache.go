@@ -1,0 +1,163 @@
+package externalgrpc
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+// cache is what is known of the ledger and of the autoscaler's Nodes. It does no I/O.
+type cache struct {
+	mu      sync.Mutex
+	groups  map[pool.ID]*group // only a refresh changes which pools are here
+	index   index
+	etag    string
+	version int       // counts the writes
+	heardAt time.Time // when the ledger last answered a refresh; zero until it has named its pools
+
+	// The real Nodes shown to us in this loop and the one before, with their spelling of the providerID.
+	shown, shownBefore map[pool.Key]string
+}
+
+func newCache() *cache {
+	return &cache{shown: map[pool.Key]string{}}
+}
+
+// mark is the state of the cache when a refresh began.
+type mark struct {
+	etag    string
+	version int
+}
+
+func (c *cache) mark() mark {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return mark{c.etag, c.version}
+}
+
+// takeOverview takes in the ledger's answer to a refresh. It reports false if that leaves no pool
+// to offer only for want of data.
+func (c *cache) takeOverview(began mark, overview pool.Overview, now time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if unchanged := began.etag != "" && overview.ETag == began.etag; !unchanged {
+		groups := c.merge(began, overview, now)
+		if overview.Incomplete && len(groups) == 0 {
+			c.groups, c.index, c.etag, c.heardAt = nil, index{}, "", time.Time{}
+			return false
+		}
+		c.groups, c.index = groups, newIndex(groups)
+		if c.version == began.version {
+			c.etag = overview.ETag
+		}
+	}
+	c.heardAt = now
+	c.shown, c.shownBefore = make(map[pool.Key]string, len(c.shown)), c.shown
+	return true
+}
+
+func (c *cache) merge(began mark, overview pool.Overview, now time.Time) map[pool.ID]*group {
+	groups := make(map[pool.ID]*group, len(overview.Pools))
+	if overview.Incomplete {
+		maps.Copy(groups, c.groups)
+	}
+	for _, view := range overview.Pools {
+		switch known := c.groups[view.ID]; {
+		case !view.Scalable:
+			delete(groups, view.ID)
+		case known != nil && known.version > began.version:
+			groups[view.ID] = known // written to since; the overview may be from before that
+		default:
+			groups[view.ID] = newGroup(view, now, known)
+		}
+	}
+	return groups
+}
+
+// wrote records that a write may have changed the ledger, and takes in the pool's view, if there is one.
+func (c *cache) wrote(view *pool.View, now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.version++
+	c.etag = "" // it no longer stands for what we hold
+	if view == nil || c.groups[view.ID] == nil {
+		return
+	}
+	g := newGroup(*view, now, c.groups[view.ID])
+	g.version = c.version
+	c.groups[g.ID] = g
+	c.index.add(g)
+}
+
+// abandon takes up to n more of a pool's creation failures out of its target, and says how many it took.
+func (c *cache) abandon(id pool.ID, n int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.groups[id]
+	if known == nil {
+		return 0
+	}
+	g := *known
+	g.abandoned = maps.Clone(known.abandoned)
+	for _, instance := range g.Instances {
+		if creationFailed(instance) && len(g.abandoned) < len(known.abandoned)+n {
+			g.abandoned[pool.KeyOf(instance.ProviderID)] = true
+		}
+	}
+	c.groups[id] = &g
+	return len(g.abandoned) - len(known.abandoned)
+}
+
+func (c *cache) lastHeard() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.heardAt
+}
+
+func (c *cache) group(id pool.ID) *group {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.groups[id]
+}
+
+func (c *cache) all() []*group {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	groups := make([]*group, 0, len(c.groups))
+	for _, id := range slices.Sorted(maps.Keys(c.groups)) {
+		groups = append(groups, c.groups[id])
+	}
+	return groups
+}
+
+// groupOf returns the node's group, or nil, and remembers a real Node of ours.
+func (c *cache) groupOf(node pool.NodeRef) *group {
+	key := pool.KeyOf(node.ProviderID)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g := c.index.find(c.groups, node, key)
+	if g != nil && key != "" && isReal(node) {
+		c.shown[key] = node.ProviderID
+	}
+	return g
+}
+
+// spelling returns an instance's providerID as its Node has it, if the autoscaler has just shown us that Node.
+func (c *cache) spelling(providerID string) (string, bool) {
+	key := pool.KeyOf(providerID)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if spelled, ok := c.shown[key]; ok {
+		return spelled, true
+	}
+	spelled, ok := c.shownBefore[key]
+	return spelled, ok
+}
+
+// isReal tells a Node from one that the autoscaler made up, which it names after the instance.
+func isReal(node pool.NodeRef) bool {
+	return !node.Fake() && node.Name != "" && node.Name != node.ProviderID
+}

@@ -1,0 +1,72 @@
+package externalgrpc
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+// index finds a node's pool in constant time.
+type index struct {
+	byInstance map[pool.Key]pool.ID
+	byResource map[pool.Key]pool.ID
+	byNodeName map[string]pool.ID
+	gone       map[pool.Key]bool // Nodes that have outlived their instances
+}
+
+func newIndex(groups map[pool.ID]*group) index {
+	x := index{
+		byInstance: map[pool.Key]pool.ID{}, byResource: map[pool.Key]pool.ID{},
+		byNodeName: map[string]pool.ID{}, gone: map[pool.Key]bool{},
+	}
+	for _, g := range groups {
+		x.add(g)
+	}
+	return x
+}
+
+func (x index) add(g *group) {
+	if g.Resource != "" {
+		x.byResource[pool.KeyOf(g.Resource)] = g.ID
+	}
+	for _, instance := range g.Instances {
+		x.byInstance[pool.KeyOf(instance.ProviderID)] = g.ID
+		if instance.Node != "" {
+			x.byNodeName[instance.Node] = g.ID
+		}
+	}
+	for _, stray := range g.UnlistedNodes {
+		key := pool.KeyOf(stray.ProviderID)
+		x.byInstance[key], x.gone[key] = g.ID, stray.Phase == pool.Gone
+	}
+}
+
+// find returns the group of a node whose providerID has this key, or nil.
+func (x index) find(groups map[pool.ID]*group, node pool.NodeRef, key pool.Key) *group {
+	if key == "" {
+		return groups[x.byNodeName[node.Name]] // not initialized yet
+	}
+	if x.gone[key] && isReal(node) {
+		// Counted in its pool, it would stand in for its own replacement, and the autoscaler would order another.
+		return nil
+	}
+	if id := cmp.Or(x.byInstance[key], x.byResource[key.Parent()]); id != "" {
+		return groups[id]
+	}
+	if id, ok := pool.PlaceholderPool(node.ProviderID); ok {
+		return groups[id]
+	}
+	// A Flexible set's VM has only its name to show where it belongs, and any VM could be named so.
+	if g := groups[x.byResource[flexibleSetOf(key)]]; g != nil && g.waiting {
+		return g
+	}
+	return nil
+}
+
+// flexibleSetOf returns the key of the set that would have named this VM <set>_<suffix>.
+func flexibleSetOf(vm pool.Key) pool.Key {
+	name := path.Base(string(vm))
+	return vm.Parent() + "/virtualmachinescalesets/" + pool.Key(name[:max(0, strings.LastIndex(name, "_"))])
+}

@@ -1,0 +1,102 @@
+package externalgrpc
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// readTime is the longest that a loop waits for the ledger before it goes on with what is known.
+const readTime = 10 * time.Second
+
+// provider implements the service. This file keeps it supplied with data.
+type provider struct {
+	protocol.UnimplementedCloudProviderServer
+	ledger     Ledger
+	cache      *cache
+	refreshing turn
+	maxAge     time.Duration
+	now        func() time.Time
+	log        *slog.Logger
+}
+
+func newProvider(ledger Ledger, o Options) *provider {
+	return &provider{ledger: ledger, cache: newCache(), refreshing: newTurn(), maxAge: o.MaxAge, now: o.Now, log: o.Log}
+}
+
+// Refresh starts each loop. Its error ends the loop, which is the one safe way to say that too little is known.
+func (p *provider) Refresh(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empty, error) {
+	err := p.fetch(ctx)
+	if err == nil {
+		return &emptypb.Empty{}, nil
+	}
+	p.log.WarnContext(ctx, "refreshing the pools failed", "error", err)
+	heard := p.cache.lastHeard()
+	if heard.IsZero() {
+		return nil, status.Errorf(codes.Unavailable, "the pools are not known yet: %v", err)
+	}
+	if age := p.now().Sub(heard); age > p.maxAge {
+		return nil, status.Errorf(codes.Unavailable, "the ledger last answered %s ago, past the limit of %s: %v", age.Round(time.Second), p.maxAge, err)
+	}
+	return &emptypb.Empty{}, nil
+}
+
+func (p *provider) Cleanup(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, nil
+}
+
+func (p *provider) fetch(ctx context.Context) error {
+	ctx, cancel := forReading(ctx)
+	defer cancel()
+	if err := p.refreshing.take(ctx); err != nil {
+		return err
+	}
+	defer p.refreshing.release()
+	began := p.cache.mark()
+	overview, err := p.ledger.Pools(ctx, began.etag)
+	if err != nil {
+		return err
+	}
+	if !p.cache.takeOverview(began, overview, p.now()) {
+		return fault.New(fault.Unavailable, "the ledger has not read them all; headcount status says why")
+	}
+	return nil
+}
+
+// forReading ends before the caller's deadline, so that a ledger that hangs leaves time to answer.
+func forReading(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := readTime
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)*3/4)
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
+// load covers a restart in the middle of the autoscaler's loop, when no Refresh has come yet.
+func (p *provider) load(ctx context.Context) error {
+	if !p.cache.lastHeard().IsZero() {
+		return nil
+	}
+	_, err := p.Refresh(ctx, nil)
+	return err
+}
+
+func (p *provider) group(ctx context.Context, id string) (*group, error) {
+	if err := p.load(ctx); err != nil {
+		return nil, err
+	}
+	if g := p.cache.group(pool.ID(strings.ToLower(id))); g != nil {
+		return g, nil
+	}
+	return nil, status.Errorf(codes.NotFound, "no pool %q is offered for scaling", text.Clip(id, 200))
+}

@@ -1,0 +1,93 @@
+package externalgrpc
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/pool"
+)
+
+func (p *provider) NodeGroups(ctx context.Context, _ *emptypb.Empty) (*protocol.GroupsReply, error) {
+	if err := p.load(ctx); err != nil {
+		return nil, err
+	}
+	reply := &protocol.GroupsReply{}
+	for _, g := range p.cache.all() {
+		reply.Groups = append(reply.Groups, g.reply)
+	}
+	return reply, nil
+}
+
+func (p *provider) NodeGroupForNode(ctx context.Context, request *protocol.NodeRequest) (*protocol.GroupReply, error) {
+	if err := p.load(ctx); err != nil {
+		return nil, err
+	}
+	if g := p.cache.groupOf(refOf(request.GetNode())); g != nil {
+		return &protocol.GroupReply{Group: g.reply}, nil
+	}
+	return &protocol.GroupReply{Group: &protocol.Group{}}, nil
+}
+
+func (p *provider) NodeGroupTargetSize(ctx context.Context, request *protocol.GroupRequest) (*protocol.SizeReply, error) {
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &protocol.SizeReply{Size: int32(g.target())}, nil
+}
+
+func (p *provider) NodeGroupNodes(ctx context.Context, request *protocol.GroupRequest) (*protocol.InstancesReply, error) {
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	reply := &protocol.InstancesReply{Instances: make([]*protocol.Instance, len(g.Instances))}
+	for n, instance := range g.Instances {
+		// The autoscaler may know of a Node before the ledger does. Another spelling of its
+		// providerID, or a creation error, would get that Node deleted undrained.
+		if spelled, hasNode := p.cache.spelling(instance.ProviderID); hasNode {
+			instance.ProviderID = spelled
+			if creationFailed(instance) {
+				instance.Error = nil
+			}
+		}
+		reply.Instances[n] = &protocol.Instance{Id: instance.ProviderID, Status: statusOf(instance)}
+	}
+	return reply, nil
+}
+
+func statusOf(instance pool.InstanceView) *protocol.Status {
+	switch {
+	case instance.Phase == pool.Deleting:
+		return &protocol.Status{State: protocol.State_DELETING, Failure: failureOf(instance.Error)}
+	case creationFailed(instance):
+		return &protocol.Status{State: protocol.State_CREATING, Failure: failureOf(instance.Error)}
+	case instance.Phase == pool.Pending:
+		return &protocol.Status{State: protocol.State_CREATING}
+	default:
+		return &protocol.Status{State: protocol.State_RUNNING}
+	}
+}
+
+func failureOf(failure *pool.Failure) *protocol.Failure {
+	if failure == nil {
+		return nil
+	}
+	class := protocol.Class_OTHER
+	if failure.Class == pool.OutOfResources {
+		class = protocol.Class_OUT_OF_RESOURCES
+	}
+	return &protocol.Failure{Code: cmp.Or(failure.Code, pool.UnknownCode), Message: failure.Message, Class: class}
+}
+
+// refOf leaves a real Node's annotations behind: the ledger only asks them whether the node is fake.
+func refOf(node *protocol.Node) pool.NodeRef {
+	ref := pool.NodeRef{Name: node.GetName(), ProviderID: node.GetProviderId(), Annotations: node.GetAnnotations()}
+	if !ref.Fake() {
+		ref.Annotations = nil
+	}
+	return ref
+}

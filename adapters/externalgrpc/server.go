@@ -1,0 +1,125 @@
+// Package externalgrpc serves the ledger to the stock cluster-autoscaler, as its cloud provider.
+//
+// Reads come from memory and writes go to the ledger. Much of the package is about which answers
+// are safe: the autoscaler deletes an instance whose ID it cannot match, and gives up a whole loop,
+// for every pool, on most errors.
+package externalgrpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+
+	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/pool"
+)
+
+const (
+	defaultMaxAge = 5 * time.Minute
+	// stopTime lets a write finish, within the 30 s that Kubernetes gives a pod to stop.
+	stopTime      = 25 * time.Second
+	handshakeTime = 10 * time.Second
+)
+
+// Ledger is the pools, in this process or behind the routes. Its errors are classified with package fault.
+type Ledger interface {
+	// Pools returns no pools, and the same ETag, if etag is still current.
+	Pools(ctx context.Context, etag string) (pool.Overview, error)
+	Pool(ctx context.Context, id pool.ID) (pool.View, error)
+	Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error)
+	Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error)
+	DeleteNodes(ctx context.Context, id pool.ID, nodes []pool.NodeRef) (pool.View, error)
+}
+
+// Options configure a Server. The zero value serves plaintext, which only a loopback listener may.
+type Options struct {
+	Cert, Key, ClientCA string        // paths of PEM files for mutual TLS; all or none
+	MaxAge              time.Duration // past it Refresh fails, and a pool refuses writes; default 5m
+	Now                 func() time.Time
+	Log                 *slog.Logger
+}
+
+// Check reports what is wrong with serving on a host:port with these options. It reads no file.
+func (o Options) Check(address string) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("gRPC address: %w", err)
+	}
+	if secure, err := o.secure(); secure || err != nil {
+		return err
+	}
+	if ip, err := netip.ParseAddr(host); (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost") {
+		return nil
+	}
+	return fmt.Errorf("gRPC on %q would let anyone who reaches it delete nodes; listen on 127.0.0.1, or set %s", address, tlsSettings)
+}
+
+const tlsSettings = "HEADCOUNT_GRPC_CERT, HEADCOUNT_GRPC_KEY and HEADCOUNT_GRPC_CLIENT_CA"
+
+func (o Options) secure() (bool, error) {
+	all := o.Cert != "" && o.Key != "" && o.ClientCA != ""
+	if !all && o.Cert+o.Key+o.ClientCA != "" {
+		return false, errors.New("mutual TLS needs all of " + tlsSettings)
+	}
+	return all, nil
+}
+
+// Server is the gRPC server.
+type Server struct {
+	options   Options
+	provider  *provider
+	transport []grpc.ServerOption
+}
+
+// New returns a Server. It reads the certificates, and asks the ledger nothing until it is called.
+func New(ledger Ledger, o Options) (*Server, error) {
+	o.MaxAge = cmp.Or(o.MaxAge, defaultMaxAge)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	secure, err := o.secure()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: o, provider: newProvider(ledger, o), transport: []grpc.ServerOption{grpc.ConnectionTimeout(handshakeTime)}}
+	if secure {
+		config, err := rotatingTLS(o)
+		if err != nil {
+			return nil, err
+		}
+		s.transport = append(s.transport, grpc.Creds(credentials.NewTLS(config)))
+	}
+	return s, nil
+}
+
+// Serve answers calls until ctx ends, and then lets those under way finish. It closes the listener.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	if err := s.options.Check(listener.Addr().String()); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	server := grpc.NewServer(s.transport...)
+	defer server.Stop()
+	protocol.RegisterCloudProviderServer(server, s.provider)
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serving gRPC: %w", err)
+	case <-ctx.Done():
+	}
+	defer time.AfterFunc(stopTime, server.Stop).Stop()
+	server.GracefulStop()
+	<-failed
+	return nil
+}

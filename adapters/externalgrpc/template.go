@@ -1,0 +1,91 @@
+package externalgrpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/emptypb"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	gpuLabel = "kubernetes.azure.com/accelerator"
+	// noTemplate is the taint of a stand-in, and its annotation that says why.
+	noTemplate = "headcount.dev/no-template"
+)
+
+func (p *provider) GPULabel(context.Context, *emptypb.Empty) (*protocol.LabelReply, error) {
+	return &protocol.LabelReply{Label: gpuLabel}, nil
+}
+
+// GetAvailableGPUTypes names the types that Azure's own provider does. They only label the autoscaler's metrics.
+func (p *provider) GetAvailableGPUTypes(context.Context, *emptypb.Empty) (*protocol.GPUTypesReply, error) {
+	return &protocol.GPUTypesReply{Types: map[string]*anypb.Any{
+		"nvidia-tesla-a100": {}, "nvidia-tesla-k80": {}, "nvidia-tesla-p100": {}, "nvidia-tesla-v100": {},
+	}}, nil
+}
+
+// NodeGroupTemplateNodeInfo answers for a pool without a template with a Node that no pod fits.
+// After any error, Unimplemented too, the autoscaler cannot total the cluster's cores and scales up no pool at all.
+func (p *provider) NodeGroupTemplateNodeInfo(ctx context.Context, request *protocol.GroupRequest) (*protocol.TemplateReply, error) {
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	node, err := templateNode(g.ID, g.Template)
+	if err != nil {
+		p.log.DebugContext(ctx, "the pool cannot scale from zero", "pool", g.ID, "error", err)
+		node = standIn(g.ID, err)
+	}
+	encoded, err := node.Marshal()
+	return &protocol.TemplateReply{OldNode: encoded, Node: encoded}, err
+}
+
+func templateNode(id pool.ID, template *pool.Template) (*corev1.Node, error) {
+	switch {
+	case template == nil:
+		return nil, errors.New("the pool's template has not been read yet")
+	case template.Error != "":
+		return nil, errors.New(template.Error)
+	}
+	capacity := corev1.ResourceList{}
+	for name, amount := range template.Capacity {
+		quantity, err := resource.ParseQuantity(amount)
+		if err != nil {
+			return nil, fmt.Errorf("resource %q: %w", name, err)
+		}
+		capacity[corev1.ResourceName(name)] = quantity
+	}
+	node := readyNode(id, template.Labels, capacity)
+	for _, taint := range template.Taints {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+	}
+	return node, nil
+}
+
+func standIn(id pool.ID, why error) *corev1.Node {
+	node := readyNode(id, nil, corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}, corev1.ResourcePods: {}})
+	node.Annotations = map[string]string{noTemplate: why.Error()}
+	node.Spec.Taints = []corev1.Taint{{Key: noTemplate, Effect: corev1.TaintEffectNoSchedule}}
+	return node
+}
+
+func readyNode(id pool.ID, labels map[string]string, capacity corev1.ResourceList) *corev1.Node {
+	node := &corev1.Node{Status: corev1.NodeStatus{
+		Capacity: capacity, Allocatable: capacity,
+		Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+	}}
+	node.Name = "template-" + text.Digest(string(id)) // a pool's ID is no valid host name
+	node.Labels = map[string]string{}
+	maps.Copy(node.Labels, labels)
+	node.Labels[corev1.LabelHostname] = node.Name
+	return node
+}

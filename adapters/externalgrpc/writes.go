@@ -1,0 +1,128 @@
+package externalgrpc
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.ResizeRequest) (*emptypb.Empty, error) {
+	delta, key := int(request.GetDelta()), rand.Text()
+	if delta <= 0 {
+		return nil, status.Errorf(codes.InvalidArgument, "the delta of an increase must be positive, not %d", delta)
+	}
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return p.answer(ctx, g, "increase", p.write(ctx, g, func() (pool.View, error) {
+		view, err := p.ledger.Increase(ctx, g.ID, delta, key)
+		if fault.Is(err, fault.Unavailable) && ctx.Err() == nil {
+			// An error sidelines the pool for five minutes, and the key makes it safe to ask again.
+			return p.ledger.Increase(ctx, g.ID, delta, key)
+		}
+		return view, err
+	}))
+}
+
+// NodeGroupDecreaseTargetSize must lower the target whenever it can. The autoscaler asks when creation
+// failures have outstayed the provision time, and skips every loop from then on until the target moves.
+// So those that the ledger could not give up leave the target here, and stay listed to be deleted.
+func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *protocol.ResizeRequest) (*emptypb.Empty, error) {
+	delta := -int(request.GetDelta())
+	if delta <= 0 {
+		return nil, status.Errorf(codes.InvalidArgument, "the delta of a decrease must be negative, not %d", -delta)
+	}
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	err = p.write(ctx, g, func() (pool.View, error) {
+		// A ledger that hangs must leave time for the rest.
+		ctx, cancel := forReading(ctx)
+		defer cancel()
+		return p.ledger.Decrease(ctx, g.ID, delta, rand.Text())
+	})
+	if after := p.cache.group(g.ID); after != nil {
+		givenUp := max(0, g.target()-after.target())
+		if n := p.cache.abandon(g.ID, delta-givenUp); n > 0 {
+			p.log.WarnContext(ctx, "failed instances are still not deleted, and no longer count toward the target", "pool", g.ID, "count", n)
+			err = nil
+		}
+	}
+	return p.answer(ctx, g, "decrease", err)
+}
+
+func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *protocol.DeleteRequest) (*emptypb.Empty, error) {
+	g, err := p.group(ctx, request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]pool.NodeRef, len(request.GetNodes()))
+	for n, node := range request.GetNodes() {
+		nodes[n] = refOf(node)
+		// The ledger checks this too, but against the cluster that it was given, which may be the wrong one.
+		if spelled, hasNode := p.cache.spelling(nodes[n].ProviderID); hasNode && nodes[n].Fake() {
+			return p.answer(ctx, g, "delete", fault.New(fault.Refused, "instance %s has a Node, which nobody has drained", spelled))
+		}
+	}
+	return p.answer(ctx, g, "delete", p.write(ctx, g, func() (pool.View, error) { return p.ledger.DeleteNodes(ctx, g.ID, nodes) }))
+}
+
+// write sends a request and takes in the view that follows. A pool's writes take turns, as they must
+// in the ledger anyway, so that their views arrive in order.
+func (p *provider) write(ctx context.Context, g *group, send func() (pool.View, error)) error {
+	if age := g.age(p.now()); age > p.maxAge {
+		return fault.New(fault.Unavailable, "pool %s was last read %s ago, past the limit of %s", g.ID, age.Round(time.Second), p.maxAge)
+	}
+	if err := g.writing.take(ctx); err != nil {
+		return err
+	}
+	defer g.writing.release()
+	view, err := send()
+	if err == nil {
+		p.cache.wrote(&view, p.now())
+		return nil
+	}
+	// A write that failed has still read the backend, and one without an answer may have taken effect.
+	p.cache.wrote(nil, p.now())
+	ctx, cancel := forReading(ctx)
+	defer cancel()
+	if view, err := p.ledger.Pool(ctx, g.ID); err == nil {
+		p.cache.wrote(&view, p.now())
+	}
+	return err
+}
+
+func (p *provider) answer(ctx context.Context, g *group, action string, err error) (*emptypb.Empty, error) {
+	if err != nil {
+		p.log.WarnContext(ctx, "the autoscaler's request failed", "pool", g.ID, "request", action, "error", err)
+		return nil, status.Error(codeOf(fault.Of(err)), err.Error())
+	}
+	return &emptypb.Empty{}, nil
+}
+
+func codeOf(err *fault.Error) codes.Code {
+	switch err.Kind {
+	case fault.NotFound:
+		return codes.NotFound
+	case fault.Conflict:
+		return codes.Aborted
+	case fault.Throttled:
+		return codes.ResourceExhausted
+	case fault.Rejected, fault.Refused, fault.Disabled:
+		return codes.FailedPrecondition
+	case fault.Invalid, fault.TooLarge:
+		return codes.InvalidArgument
+	default:
+		return codes.Unavailable
+	}
+}
