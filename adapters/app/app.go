@@ -1,0 +1,98 @@
+// Package app is a client of headcount's routes, under Azure Functions or `serve`.
+//
+// Its calls mean what the Reconciler's do, and fail with the same kinds of fault. It never retries.
+package app
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Pools returns the whole ledger. If etag is still current, the result has that ETag and nothing else.
+func (c *Client) Pools(ctx context.Context, etag string) (pool.Overview, error) {
+	var overview pool.Overview
+	got, err := c.do(ctx, call{path: "pools", key: c.options.Key, header: map[string]string{"If-None-Match": etag}}, &overview)
+	switch {
+	case err != nil:
+		return pool.Overview{}, err
+	case got.status == http.StatusNotModified:
+		return pool.Overview{ETag: etag}, nil
+	case overview.Pools == nil:
+		return pool.Overview{}, strange() // it must not pass for an empty ledger
+	}
+	overview.ETag = got.header.Get("ETag")
+	return overview, nil
+}
+
+// Pool returns one pool.
+func (c *Client) Pool(ctx context.Context, id pool.ID) (pool.View, error) {
+	return c.view(ctx, id, call{key: c.options.Key})
+}
+
+// Increase asks for delta more instances. A request with the idempotency key of an earlier one adds nothing.
+func (c *Client) Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error) {
+	return c.resize(ctx, id, "/increase", delta, idempotencyKey)
+}
+
+// Decrease gives up at most delta of the capacity that has no instance.
+func (c *Client) Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error) {
+	return c.resize(ctx, id, "/decrease", delta, idempotencyKey)
+}
+
+// DeleteNodes deletes the nodes' instances, all or none.
+func (c *Client) DeleteNodes(ctx context.Context, id pool.ID, nodes []pool.NodeRef) (pool.View, error) {
+	return c.view(ctx, id, call{path: "/delete-nodes", key: c.options.ScaleKey, body: map[string]any{"nodes": nodes}})
+}
+
+// Send posts the changes as one batch of CloudEvents, within events.MaxBatch and events.MaxBody.
+// With no error, the work that they ask for is done or durably queued.
+func (c *Client) Send(ctx context.Context, changes []events.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	now := time.Now()
+	batch := make([]event.Event, len(changes))
+	for n, change := range changes {
+		// A fresh ID even for a repeat: the same Node can change in the same way twice.
+		batch[n] = change.Event(rand.Text(), now)
+	}
+	var receipt struct{ Handled, Ignored, Malformed int }
+	header := map[string]string{"Content-Type": event.ApplicationCloudEventsBatchJSON}
+	if _, err := c.do(ctx, call{path: "events", key: c.options.Key, header: header, body: batch}, &receipt); err != nil {
+		return err
+	}
+	if receipt.Handled+receipt.Ignored+receipt.Malformed != len(changes) {
+		return strange()
+	}
+	return nil
+}
+
+func (c *Client) resize(ctx context.Context, id pool.ID, path string, delta int, idempotencyKey string) (pool.View, error) {
+	header := map[string]string{"Idempotency-Key": idempotencyKey}
+	return c.view(ctx, id, call{path: path, key: c.options.ScaleKey, header: header, body: map[string]int{"delta": delta}})
+}
+
+// view makes a call whose path lies below the pool's own.
+func (c *Client) view(ctx context.Context, id pool.ID, request call) (pool.View, error) {
+	if !id.Valid() {
+		return pool.View{}, fault.New(fault.NotFound, "there is no pool %.200q; an ID is <group>:<name>", id)
+	}
+	request.path = "pools/" + url.PathEscape(string(id)) + request.path
+	var view pool.View
+	if _, err := c.do(ctx, request, &view); err != nil {
+		return pool.View{}, err
+	}
+	if view.ID == "" {
+		return pool.View{}, strange()
+	}
+	return view, nil
+}

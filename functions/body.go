@@ -1,0 +1,70 @@
+package functions
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/text"
+)
+
+// readBody never trusts Content-Length to be there: the Functions host sends bodies in chunks.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := fault.New(fault.TooLarge, "the body is larger than the limit of %d MiB", limit>>20)
+	if r.ContentLength > limit {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	}
+	if err != nil {
+		// Not Invalid: Event Grid would drop an event that was only slow to arrive.
+		return nil, fault.New(fault.Unavailable, "the body did not arrive in full")
+	}
+	return body, nil
+}
+
+// readStrict decodes a body that must have the given shape and no other field, whatever its content type.
+func readStrict(w http.ResponseWriter, r *http.Request, into any, shape string) error {
+	body, err := readBody(w, r, events.MaxBody)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(transform.NewReader(bytes.NewReader(body), unicode.BOMOverride(transform.Nop)))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return misshapen(shape, explain(err))
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return misshapen(shape, "there is more after the first JSON value")
+	}
+	return nil
+}
+
+func misshapen(shape, cause string) error {
+	return fault.New(fault.Invalid, "%s; the body must be like %s", cause, shape)
+}
+
+// explain puts a decoder's error without the names of Go types.
+func explain(err error) string {
+	wrong, isType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return "the body is empty"
+	case isType && wrong.Field == "":
+		return "expected an object, not a JSON " + wrong.Value
+	case isType:
+		return text.Clip(wrong.Field+" cannot be a JSON "+wrong.Value, 200)
+	default:
+		return text.Clip(strings.TrimPrefix(err.Error(), "json: "), 200)
+	}
+}

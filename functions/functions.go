@@ -1,0 +1,119 @@
+// Package functions is headcount's HTTP face: the routes, the status page and the Azure Functions
+// host's protocol. The folders beside it hold each function's bindings.
+package functions
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// App is the use cases behind the routes. A *handlers.Reconciler is one.
+type App interface {
+	Handle(ctx context.Context, triggers []events.Trigger) ([]handlers.Outcome, error)
+	Recheck(ctx context.Context, task handlers.Task) error
+	Sweep(ctx context.Context) error
+	Pools(ctx context.Context, etag string) (pool.Overview, error)
+	Pool(ctx context.Context, id pool.ID) (pool.View, error)
+	Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error)
+	Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (pool.View, error)
+	DeleteNodes(ctx context.Context, id pool.ID, nodes []pool.NodeRef) (pool.View, error)
+}
+
+// Options are all optional.
+type Options struct {
+	Log *slog.Logger
+	Now func() time.Time
+
+	// For Routes and Probes.
+	Token string                  // without one, only requests addressed to loopback are answered
+	Extra map[string]http.Handler // more GET routes by path, behind the token
+	Ready func() bool             // decides /readyz
+
+	// For Host.
+	SweepInterval time.Duration // counted in whole minutes, at least one
+}
+
+type server struct {
+	Options
+	app App
+}
+
+func newServer(app App, o Options) *server {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return &server{Options: o, app: app}
+}
+
+// Routes serves the /api routes, the probes and the extra routes.
+func Routes(app App, o Options) http.Handler {
+	s := newServer(app, o)
+	routes := s.api()
+	routes.add("/{$}", methods{http.MethodGet: http.RedirectHandler("/api/status", http.StatusFound).ServeHTTP})
+	return s.standalone(routes)
+}
+
+// Probes serves the probes and the extra routes alone.
+func Probes(o Options) http.Handler {
+	return newServer(nil, o).standalone(newRouter())
+}
+
+// Host is the custom handler. It checks no key, since the Functions host has, so it must listen on
+// loopback only.
+func Host(app App, o Options) http.Handler {
+	s := newServer(app, o)
+	routes := s.api()
+	routes.add("/{$}", methods{http.MethodGet: answerOK}) // the host's ping
+	routes.add("/AzureEvents", s.function("event", s.onEvent))
+	routes.add("/Recheck", s.function("message", s.onMessage))
+	routes.add("/Sweep", s.function("timer", s.onTimer))
+	return s.supervise(sameOrigin(routes))
+}
+
+func (s *server) api() router {
+	routes := newRouter()
+	routes.add("/api/events", methods{http.MethodPost: s.route(s.postEvents), http.MethodOptions: allowWebhook})
+	routes.add("/api/pools", methods{http.MethodGet: s.route(s.getPools)})
+	routes.add("/api/pools/{id}", methods{http.MethodGet: s.route(s.getPool)})
+	routes.add("/api/pools/{id}/increase", methods{http.MethodPost: s.route(s.resize(App.Increase))})
+	routes.add("/api/pools/{id}/decrease", methods{http.MethodPost: s.route(s.resize(App.Decrease))})
+	routes.add("/api/pools/{id}/delete-nodes", methods{http.MethodPost: s.route(s.deleteNodes)})
+	return routes
+}
+
+// standalone adds what the Functions host would otherwise provide: probes and authentication.
+func (s *server) standalone(private router) http.Handler {
+	for path, handler := range s.Extra {
+		private.add(path, methods{http.MethodGet: handler.ServeHTTP})
+	}
+	guarded := s.authenticate(sameOrigin(private))
+	probes := map[string]methods{"/healthz": {http.MethodGet: answerOK}, "/readyz": {http.MethodGet: s.ready}}
+	return s.supervise(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if probe, ok := probes[r.URL.Path]; ok {
+			probe.ServeHTTP(w, r)
+		} else {
+			guarded.ServeHTTP(w, r)
+		}
+	}))
+}
+
+func (s *server) ready(w http.ResponseWriter, r *http.Request) {
+	if s.Ready != nil && !s.Ready() {
+		writeProblem(w, unavailable(http.StatusServiceUnavailable, "not ready yet"))
+		return
+	}
+	answerOK(w, r)
+}
+
+func answerOK(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, map[string]string{"status": "ok"})
+}

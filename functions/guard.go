@@ -1,0 +1,69 @@
+package functions
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"runtime/debug"
+	"strings"
+)
+
+// supervise sets the headers that every answer has, and turns a panic into a 500.
+func (s *server) supervise(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.Log.ErrorContext(r.Context(), "panic", "route", r.Pattern, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+				writeProblem(w, unavailable(http.StatusInternalServerError, "headcount hit a bug; its log has the details"))
+			}
+		}()
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) authenticate(next http.Handler) http.Handler {
+	want := sha256.Sum256([]byte(s.Token)) // digests hide the token's length too
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		got := sha256.Sum256([]byte(presentedToken(r)))
+		switch {
+		case s.Token == "" && !loopback(r.Host):
+			// A web page can point a name of its own at 127.0.0.1, but the browser still sends that name.
+			writeProblem(w, refused(http.StatusForbidden, "without HEADCOUNT_TOKEN, only requests to localhost or a loopback address are answered"))
+		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
+			w.Header()["Www-Authenticate"] = []string{`Bearer realm="headcount"`, `Basic realm="headcount", charset="UTF-8"`}
+			writeProblem(w, refused(http.StatusUnauthorized, "the token is missing or wrong; send it as a Bearer token, or as the Basic password"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func presentedToken(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+func loopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
+}
+
+// sameOrigin stops posts from other sites' pages, to which a browser would add a remembered password.
+func sameOrigin(next http.Handler) http.Handler {
+	protection := http.NewCrossOriginProtection()
+	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		writeProblem(w, refused(http.StatusForbidden, "a web page on another origin may not post here"))
+	}))
+	return protection.Handler(next)
+}

@@ -1,0 +1,84 @@
+package functions
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/text"
+)
+
+// maxDetail keeps the joined failures of a large batch readable.
+const maxDetail = 4000
+
+// problem is an RFC 9457 document. Kind and Code let a client rebuild the fault.
+type problem struct {
+	Title  string     `json:"title"`
+	Status int        `json:"status"`
+	Detail string     `json:"detail"`
+	Kind   fault.Kind `json:"kind"`
+	Code   string     `json:"code,omitempty"`
+
+	retryAfter time.Duration
+}
+
+func refused(status int, detail string) problem {
+	return problem{Status: status, Kind: fault.Refused, Detail: detail}
+}
+
+func unavailable(status int, detail string) problem {
+	return problem{Status: status, Kind: fault.Unavailable, Detail: detail}
+}
+
+func problemOf(err error) problem {
+	f := fault.Of(err)
+	return problem{Status: statusOf(f.Kind), Kind: f.Kind, Code: f.Code, Detail: text.Clip(err.Error(), maxDetail), retryAfter: f.RetryAfter}
+}
+
+func statusOf(kind fault.Kind) int {
+	switch kind {
+	case fault.Invalid:
+		return http.StatusBadRequest
+	case fault.Disabled:
+		return http.StatusForbidden
+	case fault.NotFound:
+		return http.StatusNotFound
+	case fault.Refused, fault.Rejected, fault.Conflict:
+		return http.StatusConflict
+	case fault.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case fault.Throttled:
+		return http.StatusTooManyRequests
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+// passing hides the kind of a failure of ours, which must not be taken for a flaw in the request.
+func passing(err error) error {
+	return fault.New(fault.Unavailable, "%v", err)
+}
+
+func writeProblem(w http.ResponseWriter, p problem) {
+	p.Title = http.StatusText(p.Status)
+	if p.Kind == fault.Throttled {
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(p.retryAfter.Seconds())))))
+	}
+	begin(w, p.Status, "application/problem+json")
+	_ = json.NewEncoder(w).Encode(p) // it fails only if the client has gone
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	begin(w, http.StatusOK, "application/json")
+	_ = json.NewEncoder(w).Encode(value)
+}
+
+// begin starts an answer, and the time that the client has to take it.
+func begin(w http.ResponseWriter, status int, contentType string) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime))
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+}
