@@ -21,7 +21,7 @@ func (m Member) Returned() bool {
 
 // MayBeGone reports whether the Node is worth a direct look at its VM, to delete it if there is none.
 func (r *Record) MayBeGone(env Env, m Member, grace time.Duration) bool {
-	return m.Instance == nil && !r.Set.Excluded && !m.Node.Ready && !m.Node.Unmanaged && env.Now.Sub(m.Node.Created) >= grace
+	return m.Instance == nil && !r.Set.Excluded && !m.Node.Ready && !m.Node.Unmanaged && !m.Node.Terminating && env.Now.Sub(m.Node.Created) >= grace
 }
 
 // Identity is what the cloud knows of the machine behind a Node.

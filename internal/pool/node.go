@@ -12,6 +12,7 @@ type Node struct {
 	Ready           bool
 	Preempted       bool // it has the PreemptionScheduled condition
 	Unmanaged       bool // it is labelled as none of Azure's business
+	Terminating     bool // it has been deleted, and waits for a finalizer
 	Uninitialized   bool // it has the uninitialized taint
 	Shutdown        bool // it has the shutdown taint
 	ShutdownMarked  bool // it has our mark that we set that taint
