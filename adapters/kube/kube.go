@@ -1,0 +1,64 @@
+// Package kube reads, watches and writes the cluster's Nodes, and creates Kubernetes Events.
+//
+// It talks to core/v1 through a bare REST client: the generated clientset registers every API group
+// at start-up, which a function's cold start cannot afford.
+package kube
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// applyManager owns the annotations that mirror a pool.
+	applyManager = "headcount"
+	// patchManager makes every other write. An apply drops whatever else its own manager has set.
+	patchManager = "headcount-lifecycle"
+
+	// callTime bounds one call, retries included.
+	callTime = 10 * time.Second
+	// callRetries rides out a busy API server's Retry-After without making a dead one slow to notice.
+	callRetries = 2
+)
+
+// Cluster is one cluster's API server.
+type Cluster struct {
+	client *rest.RESTClient
+	params runtime.ParameterCodec
+	mirror *mirror
+
+	watching, synced atomic.Bool
+}
+
+// New returns a Cluster. It makes no call.
+func New(config *rest.Config) (*Cluster, error) {
+	scheme := runtime.NewScheme()
+	if err := corev1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent = "headcount"
+	// The callers bound how many writes run at once, and the server's own fairness does the rest.
+	config.QPS, config.RateLimiter = -1, nil
+	config.Timeout = 0 // it would cut watches too
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("building the Kubernetes client: %w", err)
+	}
+	return &Cluster{client: client, params: runtime.NewParameterCodec(scheme), mirror: newMirror()}, nil
+}
+
+// bounded gives a request its time-out.
+func bounded(request *rest.Request) *rest.Request {
+	return request.Timeout(callTime).MaxRetries(callRetries)
+}

@@ -1,0 +1,86 @@
+package kube
+
+import (
+	"strconv"
+	"sync"
+
+	"k8s.io/client-go/tools/cache"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+const termIndex = "term"
+
+// mirror is the cache of slim Nodes. It follows the watch, but runs ahead of it where we have written.
+type mirror struct {
+	nodes cache.ThreadSafeStore
+
+	mu      sync.Mutex
+	reached uint64            // the resourceVersion that the watch has come to; 0 without a watch
+	ahead   map[string]uint64 // by Node, the version before which the watch's news is stale
+}
+
+func newMirror() *mirror {
+	terms := func(node any) ([]string, error) { return node.(*pool.Node).IndexTerms(), nil }
+	return &mirror{nodes: cache.NewThreadSafeStore(cache.Indexers{termIndex: terms}, cache.Indices{})}
+}
+
+// find is a pool.NodeIndex.
+func (m *mirror) find(term string) []*pool.Node {
+	found, _ := m.nodes.ByIndex(termIndex, term) // fails only for an unknown index
+	nodes := make([]*pool.Node, len(found))
+	for n, node := range found {
+		nodes[n] = node.(*pool.Node)
+	}
+	return nodes
+}
+
+// reset makes the mirror show a list.
+func (m *mirror) reset(nodes map[string]any, resourceVersion string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reached, m.ahead = version(resourceVersion), map[string]uint64{}
+	m.nodes.Replace(nodes, resourceVersion)
+}
+
+// saw takes in what the watch says of a Node.
+func (m *mirror) saw(node *pool.Node, gone bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.reached = version(node.ResourceVersion); m.reached < m.ahead[node.Name] {
+		return
+	}
+	delete(m.ahead, node.Name)
+	if gone {
+		m.nodes.Delete(node.Name)
+	} else {
+		m.nodes.Update(node.Name, node)
+	}
+}
+
+// wrote takes in the result of our write, unless something newer is known.
+func (m *mirror) wrote(node *pool.Node) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if v := version(node.ResourceVersion); m.reached > 0 && v > max(m.reached, m.ahead[node.Name]) {
+		m.ahead[node.Name] = v
+		m.nodes.Update(node.Name, node)
+	}
+}
+
+// deleted takes in that we deleted the Node at this version.
+func (m *mirror) deleted(node *pool.Node) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	v := version(node.ResourceVersion)
+	if cached, ok := m.nodes.Get(node.Name); ok && version(cached.(*pool.Node).ResourceVersion) <= v {
+		m.ahead[node.Name] = v + 1
+		m.nodes.Delete(node.Name)
+	}
+}
+
+// version orders one resource's versions, as client-go's own mutation cache does.
+func version(resourceVersion string) uint64 {
+	v, _ := strconv.ParseUint(resourceVersion, 10, 64) // at 0, the mirror only follows the watch
+	return v
+}

@@ -1,0 +1,80 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/kubeapi"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// pageSize is how many whole Nodes are in memory at once; each is some tens of kilobytes.
+const pageSize = 250
+
+// errHollow stands for a reply such as {}, which decodes without complaint and would read as no Nodes.
+var errHollow = errors.New("the reply has no resourceVersion, so it is not the API server's")
+
+// Nodes answers from the cache while a Watch is synced, unless live is set, and otherwise lists.
+func (c *Cluster) Nodes(ctx context.Context, live bool) (pool.Census, error) {
+	if !live && c.Synced() {
+		return pool.Census{Index: c.mirror.find}, nil
+	}
+	var nodes []*pool.Node
+	if _, err := c.list(ctx, func(node *corev1.Node) { nodes = append(nodes, Slim(node)) }); err != nil {
+		return pool.Census{}, kubeapi.Classify(err)
+	}
+	return pool.Census{Index: pool.IndexNodes(nodes), Live: true}, nil
+}
+
+// list visits the Nodes of one consistent list, and returns its resourceVersion.
+func (c *Cluster) list(ctx context.Context, visit func(*corev1.Node)) (string, error) {
+	options := metav1.ListOptions{Limit: pageSize}
+	for {
+		var page corev1.NodeList
+		if err := bounded(c.client.Get()).Resource("nodes").VersionedParams(&options, c.params).Do(ctx).Into(&page); err != nil {
+			return "", err
+		}
+		if page.ResourceVersion == "" {
+			return "", errHollow
+		}
+		for n := range page.Items {
+			visit(&page.Items[n])
+		}
+		if options.Continue = page.Continue; page.Continue == "" {
+			return page.ResourceVersion, nil
+		}
+	}
+}
+
+// Node reads one Node from the API server.
+func (c *Cluster) Node(ctx context.Context, name string) (*pool.Node, error) {
+	node, err := c.get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return Slim(node), nil
+}
+
+func (c *Cluster) get(ctx context.Context, name string) (*corev1.Node, error) {
+	var node corev1.Node
+	if err := bounded(c.client.Get()).Resource("nodes").Name(name).Do(ctx).Into(&node); err != nil {
+		return nil, kubeapi.Classify(err)
+	}
+	if node.ResourceVersion == "" {
+		return nil, errHollow
+	}
+	return &node, nil
+}
+
+// reread returns this very Node as it is now: a namesake is not found.
+func (c *Cluster) reread(ctx context.Context, node *pool.Node) (*corev1.Node, error) {
+	current, err := c.get(ctx, node.Name)
+	if err == nil && string(current.UID) != node.UID {
+		return nil, fault.New(fault.NotFound, "Node %s has been replaced", node.Name)
+	}
+	return current, err
+}

@@ -1,0 +1,43 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"headcount.dev/headcount/internal/kubeapi"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// maxMessage keeps an Event within the kilobyte that events.k8s.io allows a note.
+const maxMessage = 1000
+
+// Report creates a Warning Event. Its name follows from the notice, so a repeat creates no second one.
+func (c *Cluster) Report(ctx context.Context, notice pool.Notice) error {
+	now := metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Name: "headcount." + notice.Key()},
+		InvolvedObject:      corev1.ObjectReference{Kind: notice.Kind, Name: notice.Name},
+		Type:                corev1.EventTypeWarning,
+		Reason:              notice.Reason,
+		Message:             text.Clip(text.Printable(notice.Message), maxMessage),
+		Source:              corev1.EventSource{Component: "headcount"},
+		ReportingController: "headcount",
+		FirstTimestamp:      now,
+		LastTimestamp:       now,
+		Count:               1,
+	}
+	if notice.Kind == "Node" {
+		// The kubelet gives its Node's name as the UID, so that is what kubectl describe looks for.
+		event.InvolvedObject.APIVersion, event.InvolvedObject.UID = "v1", types.UID(notice.Name)
+	}
+	err := bounded(c.client.Post()).Namespace(metav1.NamespaceDefault).Resource("events").Body(event).Do(ctx).Error()
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return kubeapi.Classify(err)
+}

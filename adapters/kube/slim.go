@@ -1,0 +1,115 @@
+package kube
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+const (
+	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+	shutdownTaint      = "node.cloudprovider.kubernetes.io/shutdown"
+	// shutdownMark holds the timeAdded of the shutdown taint that we set.
+	shutdownMark = pool.AnnotationPrefix + "shutdown-taint"
+
+	providedIPAnnotation = "alpha.kubernetes.io/provided-node-ip"
+	managedLabel         = "kubernetes.azure.com/managed"
+	preemptionCondition  = "PreemptionScheduled"
+)
+
+// Slim keeps what the rules look at, and shares no map or slice with the Node.
+// Without managedFields, no annotation counts as ours.
+func Slim(node *corev1.Node) *pool.Node {
+	_, marked := node.Annotations[shutdownMark]
+	return &pool.Node{
+		Name:            node.Name,
+		UID:             string(node.UID),
+		ResourceVersion: node.ResourceVersion,
+		ProviderID:      node.Spec.ProviderID,
+		Created:         node.CreationTimestamp.UTC(),
+		Ready:           holds(node, corev1.NodeReady),
+		Preempted:       holds(node, preemptionCondition),
+		Unmanaged:       node.Labels[managedLabel] == "false",
+		Terminating:     node.DeletionTimestamp != nil,
+		Uninitialized:   tainted(node, uninitializedTaint),
+		Shutdown:        tainted(node, shutdownTaint),
+		ShutdownMarked:  marked,
+		ProvidedIPs:     node.Annotations[providedIPAnnotation],
+		Annotations:     watchedAnnotations(node),
+	}
+}
+
+func holds(node *corev1.Node, condition corev1.NodeConditionType) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == condition && c.Status == corev1.ConditionTrue
+	})
+}
+
+func tainted(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+func watchedAnnotations(node *corev1.Node) map[string]pool.Annotation {
+	var annotations map[string]pool.Annotation
+	for key, value := range node.Annotations {
+		if pool.Watched(key) {
+			if annotations == nil {
+				annotations = map[string]pool.Annotation{}
+			}
+			annotations[key] = pool.Annotation{Value: value}
+		}
+	}
+	for _, entry := range node.ManagedFields {
+		for _, key := range claimed(entry, annotations) {
+			annotation := annotations[key]
+			if isApplier(entry) {
+				annotation.Ours = true
+			} else {
+				annotation.Shared = true
+			}
+			annotations[key] = annotation
+		}
+	}
+	for key, annotation := range annotations {
+		annotation.Shared = annotation.Shared && annotation.Ours
+		annotations[key] = annotation
+	}
+	return annotations
+}
+
+func isApplier(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == applyManager && entry.Operation == metav1.ManagedFieldsOperationApply
+}
+
+// claimed returns those of the annotations that a field manager owns.
+func claimed(entry metav1.ManagedFieldsEntry, annotations map[string]pool.Annotation) []string {
+	if entry.FieldsV1 == nil {
+		return nil
+	}
+	var keys []string
+	for key := range annotations {
+		if bytes.Contains(entry.FieldsV1.Raw, []byte(key)) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil // as for the kubelet's large entries, which so are never parsed
+	}
+	var fields struct {
+		Metadata struct {
+			Annotations map[string]struct{} `json:"f:annotations"`
+		} `json:"f:metadata"`
+	}
+	if json.Unmarshal(entry.FieldsV1.Raw, &fields) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(keys, func(key string) bool {
+		_, owned := fields.Metadata.Annotations["f:"+key]
+		return !owned
+	})
+}

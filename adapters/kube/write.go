@@ -1,0 +1,125 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/kubeapi"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// object is a JSON object in a patch.
+type object = map[string]any
+
+// Annotate makes these, and no others, the annotations that are ours. It never takes over another's value.
+func (c *Cluster) Annotate(ctx context.Context, node *pool.Node, annotations map[string]string) error {
+	// Without the UID, an apply would create a Node that has been deleted.
+	if node.UID == "" {
+		return fault.New(fault.Invalid, "Node %s has no UID", node.Name)
+	}
+	metadata := object{"name": node.Name, "uid": node.UID}
+	if len(annotations) > 0 {
+		metadata["annotations"] = annotations
+	}
+	request := c.client.Patch(types.ApplyPatchType).Resource("nodes").Name(node.Name).Param("fieldManager", applyManager)
+	_, err := c.send(ctx, request, object{"apiVersion": "v1", "kind": "Node", "metadata": metadata})
+	return c.explain(ctx, node, err)
+}
+
+// SetShutdown adds or removes the shutdown taint together with our mark. A taint that someone else set stays.
+func (c *Cluster) SetShutdown(ctx context.Context, node *pool.Node, shutdown bool) error {
+	return c.edit(ctx, node, func(current *corev1.Node) error {
+		if holds(current, corev1.NodeReady) != node.Ready {
+			return fault.New(fault.Conflict, "the readiness of Node %s has just changed", node.Name)
+		}
+		mark, marked := current.Annotations[shutdownMark]
+		taints := current.Spec.Taints
+		var newMark any // null removes it
+		switch {
+		case shutdown && !tainted(current, shutdownTaint):
+			taint := corev1.Taint{Key: shutdownTaint, Effect: corev1.TaintEffectNoSchedule, TimeAdded: new(metav1.Now())}
+			taints, newMark = append(taints, taint), markOf(taint)
+		case !shutdown && marked:
+			taints = slices.DeleteFunc(taints, func(t corev1.Taint) bool { return t.Key == shutdownTaint && t.TimeAdded != nil && markOf(t) == mark })
+		default:
+			return nil
+		}
+		_, err := c.patch(ctx, current, object{"annotations": object{shutdownMark: newMark}}, "spec", object{"taints": taints})
+		return err
+	})
+}
+
+func markOf(taint corev1.Taint) string {
+	return taint.TimeAdded.UTC().Format(time.RFC3339)
+}
+
+// Delete removes the Node only if it is unchanged.
+func (c *Cluster) Delete(ctx context.Context, node *pool.Node) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(node.UID)), ResourceVersion: &node.ResourceVersion}}
+	err := bounded(c.client.Delete()).Resource("nodes").Name(node.Name).Body(options).Do(ctx).Error()
+	if err == nil {
+		c.mirror.deleted(node)
+	}
+	return c.explain(ctx, node, err)
+}
+
+// edit lets change patch the Node as it is now, and again for as long as another writer comes between.
+func (c *Cluster) edit(ctx context.Context, node *pool.Node, change func(*corev1.Node) error) error {
+	// Only a patch's own error is still the API server's: a conflict that change classifies is final.
+	return kubeapi.Classify(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := c.reread(ctx, node)
+		if err != nil {
+			return err
+		}
+		return change(current)
+	}))
+}
+
+// patch merges into the metadata and into the spec or status, provided that the Node is still as it was read.
+// Taints and addresses are replaced as whole lists, so without that proviso another writer's entry could be lost.
+func (c *Cluster) patch(ctx context.Context, node *corev1.Node, metadata object, part string, fields object) (*corev1.Node, error) {
+	metadata["resourceVersion"] = node.ResourceVersion
+	request := c.client.Patch(types.MergePatchType).Resource("nodes").Name(node.Name).Param("fieldManager", patchManager)
+	if part == "status" {
+		request = request.SubResource(part)
+	}
+	return c.send(ctx, request, object{"metadata": metadata, part: fields})
+}
+
+// send makes a write, and shows the cache its result.
+func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) (*corev1.Node, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	var written corev1.Node
+	if err := bounded(request).Body(data).Do(ctx).Into(&written); err != nil {
+		return nil, err
+	}
+	if written.ResourceVersion == "" {
+		return nil, errHollow
+	}
+	c.mirror.wrote(Slim(&written))
+	return &written, nil
+}
+
+// explain classifies a write's error. The API server words a UID that no longer fits as a conflict or
+// as an invalid object, so only a read tells those from the real thing.
+func (c *Cluster) explain(ctx context.Context, node *pool.Node, err error) error {
+	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
+		if _, readErr := c.reread(ctx, node); fault.Is(readErr, fault.NotFound) {
+			return readErr
+		}
+	}
+	return kubeapi.Classify(err)
+}
