@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"headcount.dev/headcount/internal/kubelet"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -20,6 +21,8 @@ type Deps struct {
 	Observer Observer
 	Clock    Clock
 	Log      *slog.Logger
+
+	KubeletConfigs KubeletConfigs // nil if there is no cluster
 }
 
 // Backend is one kind of pool.
@@ -69,6 +72,14 @@ type Cluster interface {
 	Delete(ctx context.Context, node *pool.Node) error
 	// Report creates a Kubernetes Event; a repeat creates no second one.
 	Report(ctx context.Context, notice pool.Notice) error
+}
+
+// KubeletConfigs is OpenShift's machine configuration API. Its lists are by name, and empty without the CRD.
+type KubeletConfigs interface {
+	Configs(ctx context.Context) ([]kubelet.Config, error)
+	Pools(ctx context.Context) ([]kubelet.Pool, error)
+	// SetEmptySuffix fails with fault.Conflict if the config has changed since it was listed.
+	SetEmptySuffix(ctx context.Context, config kubelet.Config) error
 }
 
 // Queue brings a task back to Recheck after a delay, at least once.

@@ -34,14 +34,22 @@ type jobState struct {
 }
 
 func (r *Reconciler) jobs() []job {
-	if r.deps.Cluster == nil {
-		return nil
+	var jobs []job
+	if r.deps.Cluster != nil {
+		jobs = append(jobs, job{
+			name:       "initialize",
+			promptedBy: func(t events.Trigger) bool { return t.Kind == events.Node && r.config.InitializeNodes },
+			run:        r.initializeNodes,
+		})
 	}
-	return []job{{
-		name:       "initialize",
-		promptedBy: func(t events.Trigger) bool { return t.Kind == events.Node && r.config.InitializeNodes },
-		run:        r.initializeNodes,
-	}}
+	if r.deps.KubeletConfigs != nil && r.config.KubeletConfig != "" {
+		jobs = append(jobs, job{
+			name:       "kubeletconfig",
+			promptedBy: func(t events.Trigger) bool { return t.Kind == events.KubeletConfig },
+			run:        r.guardKubeletConfig,
+		})
+	}
+	return jobs
 }
 
 func (r *Reconciler) runJob(ctx context.Context, p *pass, name string, attempt int) error {

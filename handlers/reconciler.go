@@ -26,6 +26,7 @@ type Config struct {
 	Scaling         bool
 	InitializeNodes bool
 	DeleteGoneNodes bool
+	KubeletConfig   string // the one to guard, if any
 	DryRun          bool
 	Workers         int // pools handled at once; 1 makes a run repeatable
 }

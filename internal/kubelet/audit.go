@@ -1,0 +1,66 @@
+package kubelet
+
+import (
+	"slices"
+	"strconv"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+const (
+	// lastSuffix is the highest that the operator hands out. It never goes back to a gap.
+	lastSuffix = 9
+	// lowSuffixes is how few may be left before that is reported.
+	lowSuffixes = 1
+)
+
+// Audit reports what is already wrong with the configs' suffixes. Unlike Decide, it needs evidence:
+// one suffix in two pools is normal, so a duplicate takes a pool or a finalizer in common.
+func Audit(configs []Config, pools []Pool) []pool.Notice {
+	var notices []pool.Notice
+	for n, config := range configs {
+		add := func(reason, format string, args ...any) {
+			notices = append(notices, notice(config.Name, reason, format, args...))
+		}
+		for _, other := range configs[:n] {
+			if collide(config, other, pools) {
+				add("DuplicateSuffix", "it renders to the same MachineConfig as KubeletConfig %s: the last write wins, and deleting either removes it", other.Name)
+			}
+		}
+		for _, r := range config.renderings() {
+			switch {
+			case config.Suffix != nil && r.suffix != *config.Suffix:
+				add("StaleFinalizer", "its finalizer %s does not match its suffix %q, so that MachineConfig is no longer updated", r.name, *config.Suffix)
+			case config.Selects != nil && len(pools) > 0 && !slices.Contains(config.selected(pools), r.pool):
+				add("StaleFinalizer", "its finalizer %s is for a pool that it no longer selects, so that MachineConfig is no longer updated", r.name)
+			}
+		}
+		number, numeric := config.number()
+		outranked := func(other Config) bool {
+			theirs, _ := other.number()
+			return theirs > number && overlap(config.selected(pools), other.selected(pools))
+		}
+		switch left := max(0, lastSuffix-number); {
+		case !numeric:
+			add("InvalidSuffix", "its suffix %q is not a number, so the operator cannot give one to any new config of its pools", *config.Suffix)
+		case left <= lowSuffixes && !slices.ContainsFunc(configs, outranked):
+			add("SuffixesRunningOut", "its suffix is %d, which leaves %d for new configs of its pools: the operator stops at %d and reuses no gap", number, left, lastSuffix)
+		}
+	}
+	return notices
+}
+
+func collide(a, b Config, pools []Pool) bool {
+	sameSuffix := a.Suffix != nil && b.Suffix != nil && *a.Suffix == *b.Suffix
+	return (sameSuffix && overlap(a.selected(pools), b.selected(pools))) ||
+		slices.ContainsFunc(a.renderings(), func(r rendering) bool { return slices.Contains(b.Finalizers, r.name) })
+}
+
+// number is the suffix as the operator counts it: 0 when it is absent or empty.
+func (c Config) number() (number int, numeric bool) {
+	if c.Suffix == nil || *c.Suffix == "" {
+		return 0, true
+	}
+	number, err := strconv.Atoi(*c.Suffix)
+	return number, err == nil
+}

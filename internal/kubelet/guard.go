@@ -1,0 +1,59 @@
+package kubelet
+
+import (
+	"fmt"
+	"slices"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Decide returns the named config if it may be given the empty suffix now. Otherwise it says why
+// not, unless the config has that suffix already. With no pools, any two configs may share one.
+func Decide(name string, configs []Config, pools []Pool) (*Config, []pool.Notice) {
+	refuse := func(reason, format string, args ...any) (*Config, []pool.Notice) {
+		return nil, []pool.Notice{notice(name, reason, format, args...)}
+	}
+	n := slices.IndexFunc(configs, func(c Config) bool { return c.Name == name })
+	if n < 0 {
+		return refuse("KubeletConfigMissing", "the cluster has no KubeletConfig of this name to guard")
+	}
+	config := configs[n]
+	switch {
+	case config.Suffix != nil && *config.Suffix == "":
+		return nil, nil
+	case config.Suffix != nil:
+		return refuse("SuffixAlreadySet", "its suffix stays %q: changing it would cut the config off from its MachineConfig", *config.Suffix)
+	case len(config.Finalizers) > 0:
+		return refuse("AlreadyRendered", "it gets no suffix, since it has finalizers already and a late change would leave them stale")
+	}
+	for _, other := range configs {
+		if claim := claimOnEmptySuffix(other, config, pools); other.Name != name && claim != "" {
+			return refuse("SuffixContested", "it does not get the empty suffix: KubeletConfig %s %s", other.Name, claim)
+		}
+	}
+	return &config, nil
+}
+
+// claimOnEmptySuffix says how other could come to share an unsuffixed MachineConfig with config, if it could.
+func claimOnEmptySuffix(other, config Config, pools []Pool) string {
+	// A finalizer outlives changes of suffix and selector, and deleting its config deletes what it names.
+	selected := config.selected(pools)
+	for _, r := range other.renderings() {
+		if r.suffix == "" && (len(selected) == 0 || slices.Contains(selected, r.pool)) {
+			return "holds MachineConfig " + r.name
+		}
+	}
+	switch {
+	case !mayMeet(other, config, pools):
+		return ""
+	case other.Suffix == nil:
+		return "may select the same pool, and has no suffix yet, so the operator could give it the empty one"
+	case *other.Suffix == "":
+		return "may select the same pool, and has the empty suffix"
+	}
+	return ""
+}
+
+func notice(name, reason, format string, args ...any) pool.Notice {
+	return pool.Notice{Kind: "KubeletConfig", Name: name, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
