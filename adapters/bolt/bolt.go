@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -36,7 +37,7 @@ func Open(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait})
+	db, err := openFile(path)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
@@ -54,6 +55,17 @@ func Open(path string) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("preparing the ledger %s: %w", path, err), db.Close())
 	}
 	return &Store{db: db}, nil
+}
+
+// openFile turns into an error the panic or memory fault that bbolt meets in a damaged or truncated file.
+func openFile(path string) (db *bbolt.DB, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is damaged or cut short")
+		}
+	}()
+	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait})
 }
 
 // Close releases the file.
