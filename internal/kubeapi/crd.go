@@ -33,9 +33,8 @@ func FollowCRD(ctx context.Context, client dynamic.Interface, name string, run f
 		default:
 		}
 	}
-	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: ListWatch(client.Resource(definitions), name),
+		ListerWatcher: ListWatch(definitions(client), name),
 		ObjectType:    &unstructured.Unstructured{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, now any) { signal(now) }, DeleteFunc: signal},
 		Transform:     slimDefinition,
@@ -67,6 +66,19 @@ func FollowCRD(ctx context.Context, client dynamic.Interface, name string, run f
 		stop()
 		running.Wait()
 	}
+}
+
+// Defined asks, once, whether the named CRD exists.
+func Defined(ctx context.Context, client dynamic.Interface, name string) (bool, error) {
+	list, err := definitions(client).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+	if err != nil {
+		return false, Classify(err)
+	}
+	return len(list.Items) > 0, nil
+}
+
+func definitions(client dynamic.Interface) dynamic.ResourceInterface {
+	return client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 }
 
 // definition is a CRD without its schemas, which are most of it.

@@ -1,0 +1,141 @@
+package capi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/kubeapi"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// maxNodeLookups bounds the search for one of a pool's Nodes.
+const maxNodeLookups = 5
+
+// Delete annotates the Machines, and then lowers replicas to the number that stay. That number is
+// counted, not subtracted, so a repeat from any point writes the same one.
+func (b *Backend) Delete(ctx context.Context, set pool.Set, names []string) (string, error) {
+	f, err := b.readFamily(ctx, set.ID)
+	if err != nil {
+		return "", unsent(err)
+	}
+	plan, err := f.planDelete(set, names)
+	if err != nil || len(plan.victims) == 0 {
+		return "", err
+	}
+	if err := b.checkNodesAreHere(ctx, f, plan.victims); err != nil {
+		return "", err
+	}
+
+	err = b.mark(ctx, plan.unmarked, fmt.Sprint(markPrefix, f.head.Generation))
+	if err == nil {
+		err = b.mark(ctx, plan.abandoned, nil)
+	}
+	if err == nil && plan.replicas < *f.head.Spec.Replicas {
+		if err = b.scale(ctx, f.head, plan.replicas); fault.Is(err, fault.Unavailable) {
+			return "", err // it may yet take effect, and then only the annotations say who goes
+		}
+	}
+	if err != nil {
+		if undoErr := b.takeBack(ctx, set.ID); undoErr != nil {
+			err = fmt.Errorf("%w; a %s annotation may be left until the next delete: %s", err, deleteAnnotation, undoErr.Error())
+		}
+	}
+	return "", err
+}
+
+// deletePlan is what makes the controller remove exactly the Machines that were asked for.
+type deletePlan struct {
+	victims   []*object // asked for, and not leaving yet
+	unmarked  []*object // the victims without the annotation
+	abandoned []*object // marked by a request of ours that was cut short, and not asked for now
+	replicas  int
+}
+
+// planDelete refuses whenever lowering replicas could remove another Machine, or none.
+func (f *family) planDelete(set pool.Set, names []string) (deletePlan, error) {
+	active, leaving := f.active(), f.leaving()
+	asked := filter(active, func(m *object) bool { return slices.Contains(names, m.Name) })
+	if len(asked) < len(names) {
+		return deletePlan{}, changed(f.head)
+	}
+	plan := deletePlan{victims: filter(asked, func(m *object) bool { return !slices.Contains(leaving, m) })}
+	if len(plan.victims) == 0 {
+		return plan, nil
+	}
+	plan.unmarked = filter(plan.victims, func(m *object) bool { return !m.has(deleteAnnotation) })
+	plan.abandoned = filter(f.waiting(), func(m *object) bool { return !slices.Contains(asked, m) })
+	plan.replicas = len(active) - len(leaving) - len(plan.victims)
+
+	replicas, live := f.head.Spec.Replicas, f.liveSets()
+	foreign := filter(plan.abandoned, func(m *object) bool { return !markedByUs(m) })
+	switch {
+	case string(f.head.UID) != set.UID || !ptr.Equal(replicas, set.Capacity):
+		return plan, changed(f.head)
+	case replicas == nil:
+		return plan, fault.New(fault.Refused, "%s has no replicas to lower", f.head)
+	case len(live) > 1:
+		return plan, fault.New(fault.Refused, "%s is rolling out over MachineSets %s, so its controller could remove other Machines; ask again afterwards", f.head, text.Some(live))
+	case len(foreign) > 0:
+		return plan, fault.New(fault.Refused, "someone else set %s on %s, so its controller could remove that one instead; remove the annotation, or delete that Machine too", deleteAnnotation, foreign[0])
+	case len(active) < *replicas:
+		return plan, fault.New(fault.Refused, "%s has %s for %d replicas, so lowering them would cancel a missing Machine and remove none; ask again once it is created",
+			f.head, text.Count(len(active), "lasting Machine"), *replicas)
+	}
+	sets := filter(f.sets, func(set *object) bool { return slices.Contains(live, set.Name) })
+	return plan, checkAtWork(slices.Concat([]*object{f.head}, sets, plan.victims)...)
+}
+
+// checkNodesAreHere guards a management cluster where nobody said which cluster is meant. Its
+// autoscaler sees no Node for another cluster's Machines, and would ask for all of them to go.
+func (b *Backend) checkNodesAreHere(ctx context.Context, f *family, victims []*object) error {
+	hasNode := func(m *object) bool { return m.Status.NodeRef.Name != "" }
+	if b.cluster != "" || !slices.ContainsFunc(victims, hasNode) {
+		return nil
+	}
+	nodes := b.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"})
+	witnesses := filter(slices.Concat(victims[:1], f.active()), hasNode)
+	for _, m := range witnesses[:min(len(witnesses), maxNodeLookups)] {
+		_, err := nodes.Get(ctx, m.Status.NodeRef.Name, metav1.GetOptions{})
+		if err = kubeapi.Classify(err); err == nil {
+			return nil
+		} else if !fault.Is(err, fault.NotFound) {
+			return unsent(err)
+		}
+	}
+	return fault.New(fault.Refused, "the Nodes of %s are not in this cluster; set HEADCOUNT_CLUSTER_API_CLUSTER to say which cluster's Machines headcount may delete", f.head)
+}
+
+// takeBack removes our annotations, but looks first: the client may have repeated a write that did
+// take effect, and a lowered count without its annotation would cost another Machine.
+func (b *Backend) takeBack(ctx context.Context, id pool.ID) error {
+	f, err := b.readFamily(ctx, id)
+	if err != nil {
+		return err
+	}
+	return b.mark(ctx, filter(f.waiting(), markedByUs), nil)
+}
+
+// mark sets the delete-machine annotation on Machines that are as they were read; nil removes it.
+func (b *Backend) mark(ctx context.Context, machines []*object, value any) error {
+	for _, m := range machines {
+		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
+			"resourceVersion": m.ResourceVersion, "annotations": map[string]any{deleteAnnotation: value},
+		}})
+		if err == nil {
+			_, err = b.resourceOf(m).Patch(ctx, m.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+		}
+		if err != nil {
+			return written(m, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+// markPrefix starts the value of a delete-machine annotation that is ours. The pool's generation follows.
+const markPrefix = "headcount-"
+
+// family is a pool's object and all that it owns.
+type family struct {
+	head     *object
+	sets     []*object // a MachineSet is its own
+	machines []*object
+}
+
+func (b *Backend) readFamily(ctx context.Context, id pool.ID) (*family, error) {
+	head, err := b.get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(head.Spec.Selector, &metav1.LabelSelector{}))
+	if err != nil {
+		return nil, fmt.Errorf("the selector of %s: %w", head, err)
+	}
+	f := &family{head: head, sets: []*object{head}}
+	isDeployment := head.kind() == machineDeployment
+	if isDeployment {
+		if f.sets, err = b.list(ctx, query{kind: machineSet, namespace: head.Namespace}); err != nil {
+			return nil, err
+		}
+		f.sets = filter(f.sets, func(set *object) bool { return set.owner(machineDeployment) == head.Name })
+	}
+	if f.machines, err = b.list(ctx, query{kind: machine, namespace: head.Namespace, labels: selector.String()}); err != nil {
+		return nil, err
+	}
+	f.machines = filter(f.machines, func(m *object) bool {
+		return slices.ContainsFunc(f.sets, func(set *object) bool { return m.owner(machineSet) == set.Name }) ||
+			(isDeployment && m.Labels[deploymentLabel] == head.Name)
+	})
+	return f, nil
+}
+
+// active returns the Machines whose deletion has not begun.
+func (f *family) active() []*object {
+	return filter(f.machines, func(m *object) bool { return !m.deleted() })
+}
+
+// liveSets names the MachineSets that have or want Machines. More than one means a rollout.
+func (f *family) liveSets() []string {
+	var names []string
+	for _, set := range f.sets {
+		if set.Spec.Replicas != nil && *set.Spec.Replicas > 0 {
+			names = append(names, set.Name)
+		}
+	}
+	for _, m := range f.active() {
+		if name := m.owner(machineSet); name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// leaving returns the annotated Machines that replicas no longer has room for. This is how the
+// objects alone show that a delete has been counted, whatever became of its caller or its reply.
+func (f *family) leaving() []*object {
+	if f.head.Spec.Replicas == nil || len(f.liveSets()) > 1 {
+		return nil // a rollout's surplus is its surge
+	}
+	active := f.active()
+	marked := filter(active, func(m *object) bool { return m.has(deleteAnnotation) })
+	// If there is room for some, it is for the last to be marked, whose request was cut short.
+	slices.SortStableFunc(marked, func(a, b *object) int { return cmp.Compare(markedAt(a), markedAt(b)) })
+	return marked[:min(len(marked), max(0, len(active)-*f.head.Spec.Replicas))]
+}
+
+// waiting returns the annotated Machines that are not leaving. The next scale-down would take them first.
+func (f *family) waiting() []*object {
+	leaving := f.leaving()
+	return filter(f.active(), func(m *object) bool { return m.has(deleteAnnotation) && !slices.Contains(leaving, m) })
+}
+
+func markedByUs(m *object) bool {
+	return strings.HasPrefix(m.Annotations[deleteAnnotation], markPrefix)
+}
+
+// markedAt is the pool's generation when we marked the Machine, and 0 for anyone else's mark.
+func markedAt(m *object) int {
+	generation, _ := strconv.Atoi(strings.TrimPrefix(m.Annotations[deleteAnnotation], markPrefix))
+	return generation
+}
+
+func filter(objects []*object, keep func(*object) bool) []*object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o *object) bool { return !keep(o) })
+}

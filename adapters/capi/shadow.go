@@ -1,0 +1,79 @@
+package capi
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
+)
+
+const (
+	ownerName = "Cluster API"
+	// ownedTagPrefix and a cluster's name make the tag that Cluster API's Azure provider puts on its resources.
+	ownedTagPrefix = "sigs.k8s.io_cluster-api-provider-azure_cluster_"
+)
+
+// Shadow wraps the scale set backend, so that a Flexible set whose VMs are Machines is not offered
+// for scaling beside their own pool. A Uniform set passes through at no cost.
+func (b *Backend) Shadow(inner handlers.Backend) handlers.Backend {
+	return shadow{Backend: inner, capi: b}
+}
+
+type shadow struct {
+	handlers.Backend
+	capi *Backend
+}
+
+func (s shadow) List(ctx context.Context, group string) ([]pool.Set, error) {
+	sets, err := s.Backend.List(ctx, group)
+	for n := range sets {
+		sets[n] = withManager(sets[n])
+	}
+	return sets, err
+}
+
+func (s shadow) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
+	set, err := s.Backend.Get(ctx, id)
+	return withManager(set), err
+}
+
+// withManager goes by the tag, which also holds for an empty set and for Machines out of our sight.
+func withManager(set pool.Set) pool.Set {
+	for key, value := range set.Tags {
+		if set.Flexible && set.Manager == "" && strings.HasPrefix(strings.ToLower(key), ownedTagPrefix) && strings.EqualFold(value, "owned") {
+			set.Manager = ownerName
+		}
+	}
+	return set
+}
+
+// Instances fails if the Machines cannot be read. That keeps the last good record, and stops any scaling.
+func (s shadow) Instances(ctx context.Context, set pool.Set) (pool.Listing, error) {
+	listing, err := s.Backend.Instances(ctx, set)
+	if err != nil || !set.Flexible || len(listing.Instances) == 0 {
+		return listing, err
+	}
+	machines, err := s.capi.listIfInUse(ctx, machine)
+	if err != nil {
+		// Unclassified, so that the API server's Retry-After is not taken for Azure's.
+		return pool.Listing{}, fmt.Errorf("cannot tell whether its VMs are Cluster API Machines: %s", err.Error())
+	}
+	ids, names := map[pool.Key]bool{}, map[string]bool{}
+	for _, m := range machines {
+		if m.Spec.ProviderID != "" {
+			ids[pool.KeyOf(m.Spec.ProviderID)] = true
+		} else {
+			// The VM comes before the providerID, and is named after the infrastructure object.
+			names[m.Name], names[m.Spec.InfrastructureRef.Name] = true, true
+		}
+	}
+	delete(names, "")
+	for n, vm := range listing.Instances {
+		if ids[pool.KeyOf(vm.ProviderID)] || names[strings.ToLower(vm.Name)] || names[vm.Hostname] {
+			listing.Instances[n].Owner = ownerName
+		}
+	}
+	return listing, nil
+}
