@@ -18,19 +18,30 @@ const maxJobAttempts = 5
 type job struct {
 	name       string
 	promptedBy func(events.Trigger) bool
-	run        func(context.Context, *pass) (findings, error)
+	run        func(ctx context.Context, p *pass, last setbacks) (findings, error)
 }
 
 // findings are what a job's run leaves to be said and done.
 type findings struct {
-	notices []pool.Notice
-	again   bool // there is work left that waiting may make possible
+	notices  []pool.Notice
+	again    bool // there is work left that waiting may make possible
+	setbacks setbacks
+}
+
+// setbacks are the objects that a job has failed on, by UID. They keep a stream of events from
+// becoming a stream of look-ups.
+type setbacks map[string]setback
+
+type setback struct {
+	Wait pool.Timer `json:"wait"`
+	Why  string     `json:"why"`
 }
 
 // jobState is what the store keeps of a job's last run.
 type jobState struct {
 	Notices  []pool.Notice `json:"notices,omitempty"`
 	Reported []string      `json:"reported,omitempty"`
+	Setbacks setbacks      `json:"setbacks,omitempty"`
 }
 
 func (r *Reconciler) jobs() []job {
@@ -38,7 +49,7 @@ func (r *Reconciler) jobs() []job {
 	if r.deps.Cluster != nil {
 		jobs = append(jobs, job{
 			name:       "initialize",
-			promptedBy: func(t events.Trigger) bool { return t.Kind == events.Node && r.config.InitializeNodes },
+			promptedBy: r.mayNeedInitializing,
 			run:        r.initializeNodes,
 		})
 	}
@@ -58,11 +69,8 @@ func (r *Reconciler) runJob(ctx context.Context, p *pass, name string, attempt i
 	if n < 0 {
 		return nil // it has been turned off since it was queued
 	}
-	found, err := jobs[n].run(ctx, p)
-	if err == nil {
-		err = r.keepFindings(ctx, name, found.notices)
-	}
-	if (err != nil || found.again) && attempt < maxJobAttempts {
+	again, err := r.runOnce(ctx, p, jobs[n])
+	if (err != nil || again) && attempt < maxJobAttempts {
 		wait := 2 * time.Second << attempt
 		if sendErr := r.deps.Queue.Send(ctx, Task{Job: name, Due: r.env().Now.Add(wait).Truncate(time.Second), Attempt: attempt + 1}, wait); sendErr != nil {
 			return errors.Join(err, sendErr)
@@ -71,12 +79,18 @@ func (r *Reconciler) runJob(ctx context.Context, p *pass, name string, attempt i
 	return postpone(err)
 }
 
-// keepFindings shows a job's notices in the routes, and tells the cluster of the new ones.
-func (r *Reconciler) keepFindings(ctx context.Context, name string, notices []pool.Notice) error {
-	doc, err := ledger.Open(ctx, r.deps.Store, jobPrefix+name, func(bool) *jobState { return &jobState{} })
+// runOnce keeps a job's notices for the routes to show, and tells the cluster of the new ones.
+func (r *Reconciler) runOnce(ctx context.Context, p *pass, j job) (again bool, err error) {
+	doc, err := ledger.Open(ctx, r.deps.Store, jobPrefix+j.name, func(bool) *jobState { return &jobState{} })
 	if err != nil {
-		return err
+		return false, err
 	}
-	reported, err := r.announce(ctx, notices, doc.Value.Reported)
-	return errors.Join(err, doc.Update(ctx, func(state *jobState) { state.Notices, state.Reported = notices, reported }))
+	found, err := j.run(ctx, p, doc.Value.Setbacks)
+	if err != nil {
+		return false, err
+	}
+	reported, err := r.announce(ctx, found.notices, doc.Value.Reported)
+	return found.again, errors.Join(err, doc.Update(ctx, func(state *jobState) {
+		*state = jobState{Notices: found.notices, Reported: reported, Setbacks: found.setbacks}
+	}))
 }

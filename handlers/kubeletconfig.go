@@ -10,7 +10,7 @@ import (
 )
 
 // guardKubeletConfig gives the named KubeletConfig the lowest priority if that is safe, and reports the rest.
-func (r *Reconciler) guardKubeletConfig(ctx context.Context, _ *pass) (findings, error) {
+func (r *Reconciler) guardKubeletConfig(ctx context.Context, _ *pass, _ setbacks) (findings, error) {
 	configs, err := r.deps.KubeletConfigs.Configs(ctx)
 	if err != nil {
 		return findings{}, fmt.Errorf("listing the KubeletConfigs: %w", err)

@@ -15,6 +15,7 @@ const maxNodeDeletes = 20
 // runLifecycle taints the Nodes of stopped machines, and deletes those whose machines are gone.
 func (r *Reconciler) runLifecycle(ctx context.Context, p *pass, doc *record, members []pool.Member) error {
 	var failures []error
+	var gone []pool.Member
 	for _, member := range members {
 		var err error
 		switch {
@@ -22,12 +23,14 @@ func (r *Reconciler) runLifecycle(ctx context.Context, p *pass, doc *record, mem
 			err = r.setShutdown(ctx, doc.Value.ID, member.Node, Taint, "its machine is stopped")
 		case member.Returned():
 			err = r.setShutdown(ctx, doc.Value.ID, member.Node, Untaint, "it is Ready again")
+		case member.Node.ShutdownMarked && doc.Value.Set.Excluded:
+			err = r.setShutdown(ctx, doc.Value.ID, member.Node, Untaint, "its pool has left headcount's scope, so nothing would lift the taint")
 		case r.config.DeleteGoneNodes && doc.Value.MayBeGone(r.env(), member, r.config.GoneNodeGrace):
-			err = r.deleteIfGone(ctx, p, doc, member.Node)
+			gone = append(gone, member)
 		}
 		failures = append(failures, fault.Ignore(err, fault.NotFound))
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, r.deleteGone(ctx, p, doc, gone))...)
 }
 
 func (r *Reconciler) setShutdown(ctx context.Context, id pool.ID, node *pool.Node, action Action, reason string) error {
@@ -35,20 +38,34 @@ func (r *Reconciler) setShutdown(ctx context.Context, id pool.ID, node *pool.Nod
 	return r.write(ctx, change, func() error { return r.deps.Cluster.SetShutdown(ctx, node, action == Taint) })
 }
 
-// deleteIfGone takes nobody's word but the backend's, and asks for it afresh.
-func (r *Reconciler) deleteIfGone(ctx context.Context, p *pass, doc *record, node *pool.Node) error {
-	if doc.Value.Schedule.Hold.Left(r.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
-		return nil // the next sweep goes on
+// deleteGone takes nobody's word but the backend's, and asks for it afresh. The next sweep does what it leaves.
+func (r *Reconciler) deleteGone(ctx context.Context, p *pass, doc *record, members []pool.Member) error {
+	var failures []error
+	for _, member := range members {
+		if doc.Value.Schedule.Hold.Left(r.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
+			break
+		}
+		exists, err := r.deps.VMs.Exists(ctx, member.Node.ProviderID)
+		switch {
+		case exists || fault.Is(err, fault.Disabled):
+			p.deleted.Add(-1)
+		case err != nil:
+			// The other Nodes would only get the same answer.
+			held := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Schedule.Throttle(env.Now, err) })
+			return errors.Join(append(failures, fmt.Errorf("looking for the machine of Node %s: %w", member.Node.Name, err), held)...)
+		default:
+			failures = append(failures, fault.Ignore(r.deleteNode(ctx, doc.Value, member), fault.NotFound))
+		}
 	}
-	exists, err := r.deps.VMs.Exists(ctx, node.ProviderID)
-	if exists || fault.Is(err, fault.Disabled) {
-		p.deleted.Add(-1)
-		return nil
+	return errors.Join(failures...)
+}
+
+// deleteNode decides again on the Node as it is now: a cache may lag, and this pass may have just annotated it.
+func (r *Reconciler) deleteNode(ctx context.Context, rec *pool.Record, member pool.Member) error {
+	node, err := r.deps.Cluster.Node(ctx, member.Node.Name)
+	if err != nil || node.UID != member.Node.UID || !rec.MayBeGone(r.env(), pool.Member{Node: node}, r.config.GoneNodeGrace) {
+		return err
 	}
-	if err != nil {
-		held := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Schedule.Throttle(env.Now, err) })
-		return errors.Join(fmt.Errorf("looking for the machine of Node %s: %w", node.Name, err), held)
-	}
-	change := Change{Action: Delete, Node: node.Name, Pool: doc.Value.ID, Reason: "it is not Ready, and its machine does not exist"}
+	change := Change{Action: Delete, Node: node.Name, Pool: rec.ID, Reason: "it is not Ready, and its machine does not exist"}
 	return r.write(ctx, change, func() error { return r.deps.Cluster.Delete(ctx, node) })
 }
