@@ -44,7 +44,9 @@ func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census)
 	r.settleDeletes(j, reading.Progress)
 	// What others added or removed explains its share of the change; the rest is our deletes showing.
 	r.reflectDeletes(capacity + max(0, len(arrived)-awaited) - left.healthy - r.capacity())
-	r.Waived += max(0, left.unlisted-r.fillPlaceholders(env, arrived))
+	if returned := r.fillPlaceholders(env, arrived); !r.Set.Replaces {
+		r.Waived += max(0, left.unlisted-returned)
+	}
 	r.settleIncreases(j, reading.Progress)
 	r.fitPlaceholders(env)
 	r.match(env, census)

@@ -16,6 +16,7 @@ type Set struct {
 	Busy     bool   `json:"busy,omitempty"`   // an operation is under way
 	Failed   bool   `json:"failed,omitempty"` // the last operation failed
 	Flexible bool   `json:"flexible,omitempty"`
+	Replaces bool   `json:"replaces,omitempty"` // an instance that leaves is replaced, unless the capacity is lowered
 	Manager  string `json:"manager,omitempty"`  // who else scales it, if anyone
 	Excluded bool   `json:"excluded,omitempty"` // it exists, but lacks what makes it one of ours
 
