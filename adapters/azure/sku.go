@@ -1,3 +1,142 @@
 package azure
 
-type skuCache struct{}
+import (
+	"cmp"
+	"context"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"headcount.dev/headcount/internal/fault"
+)
+
+const (
+	skuLife = time.Hour
+	// skuPause is the least time between a list that failed and the next.
+	skuPause = time.Minute
+	// skuListTime is longer than a caller waits: the list is megabytes, and the next caller can use it.
+	skuListTime = 2 * time.Minute
+)
+
+// sku is the little that a template needs of a VM size.
+type sku struct {
+	cpus, memoryMi, gpus int
+	arm                  bool
+	barred               bool     // the subscription may not use it in this region
+	barredZones          []string // or in these zones
+}
+
+// skuCache holds each region's sizes. The zero value is ready for use.
+type skuCache struct {
+	mu      sync.Mutex
+	regions map[string]*skuList
+}
+
+// skuList is one attempt to list a region. Its fields are final once done is closed.
+type skuList struct {
+	done    chan struct{}
+	sizes   map[string]sku // by lower-cased name; after a failure, the last good ones
+	err     error
+	expires time.Time
+}
+
+// sizes returns a region's VM sizes. Callers share one list, and one failure too.
+func (b *Backend) sizes(ctx context.Context, region string) (map[string]sku, error) {
+	list := b.skuList(ctx, region)
+	select {
+	case <-list.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if list.sizes == nil {
+		return nil, list.err
+	}
+	return list.sizes, nil
+}
+
+// skuList returns the region's list, and starts a new one if that is due.
+func (b *Backend) skuList(ctx context.Context, region string) *skuList {
+	b.skus.mu.Lock()
+	defer b.skus.mu.Unlock()
+	last := b.skus.regions[region]
+	if last != nil && !last.expired(b.now()) {
+		return last
+	}
+	list := &skuList{done: make(chan struct{})}
+	if b.skus.regions == nil {
+		b.skus.regions = map[string]*skuList{}
+	}
+	b.skus.regions[region] = list
+	go func() {
+		defer close(list.done)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), skuListTime)
+		defer cancel()
+		life := skuLife
+		if list.sizes, list.err = b.listSKUs(ctx, region); list.err != nil {
+			list.sizes, life = value(last).sizes, max(skuPause, fault.Of(list.err).RetryAfter)
+		}
+		list.expires = b.now().Add(life)
+	}()
+	return list
+}
+
+func (l *skuList) expired(now time.Time) bool {
+	select {
+	case <-l.done:
+		return !now.Before(l.expires)
+	default:
+		return false
+	}
+}
+
+func (b *Backend) listSKUs(ctx context.Context, region string) (map[string]sku, error) {
+	filter := "location eq '" + strings.ReplaceAll(region, "'", "''") + "'"
+	pager := b.clients.NewResourceSKUsClient().NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: &filter})
+	sizes := map[string]sku{}
+	_, _, err := collect(ctx, pager, func(page armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU {
+		return page.Value
+	}, func(item *armcompute.ResourceSKU) (struct{}, error) {
+		if size := convertSKU(item); strings.EqualFold(value(item.ResourceType), "virtualMachines") && size.cpus > 0 && size.memoryMi > 0 {
+			sizes[strings.ToLower(value(item.Name))] = size
+		}
+		return struct{}{}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(sizes) == 0 {
+		return nil, malformed("no VM sizes")
+	}
+	return sizes, nil
+}
+
+func convertSKU(item *armcompute.ResourceSKU) sku {
+	capabilities := map[string]string{}
+	for _, capability := range item.Capabilities {
+		capabilities[strings.ToLower(value(value(capability).Name))] = value(value(capability).Value)
+	}
+	number := func(name string, unit float64) int {
+		if n, err := strconv.ParseFloat(capabilities[name], 64); err == nil && n > 0 && n < 1e6 {
+			return int(math.Ceil(n * unit))
+		}
+		return 0
+	}
+	size := sku{
+		// A constrained size, such as E8-2s_v5, shows the guest fewer CPUs than it is billed for.
+		cpus:     cmp.Or(number("vcpusavailable", 1), number("vcpus", 1)),
+		memoryMi: number("memorygb", 1024),
+		gpus:     number("gpus", 1),
+		arm:      strings.EqualFold(capabilities["cpuarchitecturetype"], "arm64"),
+	}
+	for _, restriction := range item.Restrictions {
+		size.barred = size.barred || value(value(restriction).Type) == armcompute.ResourceSKURestrictionsTypeLocation
+		for _, zone := range value(value(restriction).RestrictionInfo).Zones {
+			size.barredZones = append(size.barredZones, value(zone))
+		}
+	}
+	return size
+}

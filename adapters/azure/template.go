@@ -1,12 +1,170 @@
 package azure
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Template describes the Node that a set's next VM would register.
-func (b *Backend) Template(context.Context, pool.Set) (pool.Template, error) {
-	return pool.Template{}, nil
+const (
+	aksPrefix     = "kubernetes.azure.com/"
+	spotKey       = aksPrefix + "scalesetpriority"
+	diskZoneLabel = "topology.disk.csi.azure.com/zone"
+	nvidiaGPU     = "nvidia.com/gpu"
+	// mixedSize is the size of a set that chooses among several.
+	mixedSize = "Mix"
+
+	kubeletMaxPods = "110"
+	// A set that states no OS disk size gets its image's; these are the marketplace's usual ones.
+	linuxImageGB, windowsImageGB = 30, 127
+)
+
+// Template describes the Node that a set's next VM would register. Tags beat what Azure says.
+func (b *Backend) Template(ctx context.Context, set pool.Set) (pool.Template, error) {
+	tags := parseTemplateTags(set.Tags)
+	sized := tags.Capacity["cpu"] != "" && tags.Capacity["memory"] != ""
+	fix := fmt.Sprintf("set tags %[1]sresources_cpu and %[1]sresources_memory", templateTagPrefix)
+
+	size, unknown, err := b.sizeOf(ctx, set.Shape)
+	switch {
+	case fault.Is(err, fault.Rejected) && sized:
+		tags.Warnings = append(tags.Warnings, "Azure refused to list the VM sizes, so only tags give the template its architecture and GPUs; allow Microsoft.Compute/skus/read on the subscription")
+	case fault.Is(err, fault.Rejected):
+		return pool.Template{}, fmt.Errorf("allow Microsoft.Compute/skus/read on the subscription, or %s: listing the VM sizes: %w", fix, err)
+	case err != nil:
+		return pool.Template{}, fmt.Errorf("listing the VM sizes: %w", err)
+	case unknown != "" && !sized:
+		return pool.Template{Error: unknown + "; " + fix, Warnings: tags.Warnings}, nil
+	}
+
+	zone, warnings := zoneOf(set.Shape, size)
+	t := pool.Template{Capacity: capacityOf(set.Shape, size), Taints: tags.Taints, Warnings: append(tags.Warnings, warnings...)}
+	maps.Copy(t.Capacity, tags.Capacity)
+	t.Labels = labelsOf(set, size, zone)
+	if cmp.Or(t.Capacity[nvidiaGPU], "0") != "0" {
+		t.Labels[aksPrefix+"accelerator"] = "nvidia"
+	}
+	maps.Copy(t.Labels, tags.Labels)
+	addAliases(t.Labels)
+	if spot := (pool.Taint{Key: spotKey, Value: "spot", Effect: "NoSchedule"}); set.Shape.Spot && madeByAKS(set) && !slices.Contains(t.Taints, spot) {
+		t.Taints = append(t.Taints, spot)
+	}
+	return t, nil
+}
+
+// sizeOf looks a set's size up, or says why Azure cannot describe it.
+func (b *Backend) sizeOf(ctx context.Context, shape pool.Shape) (size sku, unknown string, err error) {
+	if shape.Size == "" || shape.Region == "" || strings.EqualFold(shape.Size, mixedSize) {
+		return sku{}, "the set has no single VM size", nil
+	}
+	sizes, err := b.sizes(ctx, shape.Region)
+	size, listed := sizes[strings.ToLower(shape.Size)]
+	if !listed {
+		unknown = fmt.Sprintf("Azure does not list size %q in %s", shape.Size, shape.Region)
+	}
+	return size, unknown, err
+}
+
+func capacityOf(shape pool.Shape, size sku) map[string]string {
+	imageGB := linuxImageGB
+	if shape.OS == "windows" {
+		imageGB = windowsImageGB
+	}
+	capacity := map[string]string{
+		"cpu": strconv.Itoa(size.cpus), "memory": fmt.Sprintf("%dMi", size.memoryMi), "pods": kubeletMaxPods,
+		"ephemeral-storage": fmt.Sprintf("%dGi", cmp.Or(shape.DiskGB, imageGB)),
+	}
+	if size.gpus > 0 {
+		capacity[acceleratorOf(shape.Size)] = strconv.Itoa(size.gpus)
+	}
+	return capacity
+}
+
+// acceleratorOf names the resource for what the SKU list calls GPUs. Only the size's name tells the maker.
+func acceleratorOf(size string) string {
+	switch size = strings.ToLower(size); {
+	case strings.HasPrefix(size, "standard_np"):
+		return "xilinx.com/fpga-xilinx_u250_gen3x16_xdma_shell_2_1-0"
+	case regexp.MustCompile(`_nv\d+as_v4$|_(mi\d+x?|v620|v710)_`).MatchString(size):
+		return "amd.com/gpu"
+	default:
+		return nvidiaGPU
+	}
+}
+
+// zoneOf picks the same zone every time, and one that the size may be used in if there is any.
+func zoneOf(shape pool.Shape, size sku) (zone string, warnings []string) {
+	usable := slices.DeleteFunc(slices.Clone(shape.Zones), func(zone string) bool { return slices.Contains(size.barredZones, zone) })
+	if size.barred || (len(usable) == 0 && len(shape.Zones) > 0) {
+		usable = shape.Zones
+		warnings = append(warnings, fmt.Sprintf("Azure lists size %q as not available to this subscription where the set is, so a scale-up may fail", shape.Size))
+	}
+	if len(usable) == 0 {
+		return "", warnings
+	}
+	zone = shape.Region + "-" + usable[0]
+	if len(shape.Zones) > 1 {
+		warnings = append(warnings, fmt.Sprintf("the set spans zones %s and Azure chooses each VM's, but the template can only say %s; use one set per zone for pods with zonal disks",
+			strings.Join(shape.Zones, ", "), zone))
+	}
+	return zone, warnings
+}
+
+func labelsOf(set pool.Set, size sku, zone string) map[string]string {
+	labels := map[string]string{
+		corev1.LabelArchStable: "amd64", corev1.LabelOSStable: cmp.Or(set.Shape.OS, "linux"),
+		corev1.LabelTopologyRegion: set.Shape.Region,
+		corev1.LabelTopologyZone:   cmp.Or(zone, "0"), // without zones, a Node has its fault domain here
+	}
+	if size.arm {
+		labels[corev1.LabelArchStable] = "arm64"
+	}
+	if set.Shape.Size != "" && !strings.EqualFold(set.Shape.Size, mixedSize) {
+		labels[corev1.LabelInstanceTypeStable] = set.Shape.Size
+	}
+	if set.Shape.Spot {
+		labels[spotKey] = "spot"
+	}
+	for _, tag := range []string{"poolName", "aks-managed-poolName"} {
+		if name, ok := pool.Tag(set.Tags, tag); ok {
+			labels[aksPrefix+"agentpool"] = name
+		}
+	}
+	if set.Shape.DiskType != "" {
+		labels[aksPrefix+"storagetier"] = set.Shape.DiskType
+	}
+	return labels
+}
+
+// addAliases repeats labels under their other names, so that a tag which overrides one overrides all.
+func addAliases(labels map[string]string) {
+	for alias, label := range map[string]string{
+		"beta.kubernetes.io/arch": corev1.LabelArchStable, "beta.kubernetes.io/os": corev1.LabelOSStable,
+		corev1.LabelInstanceType: corev1.LabelInstanceTypeStable, corev1.LabelFailureDomainBetaRegion: corev1.LabelTopologyRegion,
+		corev1.LabelFailureDomainBetaZone: corev1.LabelTopologyZone, diskZoneLabel: corev1.LabelTopologyZone,
+		"agentpool": aksPrefix + "agentpool", "accelerator": aksPrefix + "accelerator", "storagetier": aksPrefix + "storagetier",
+	} {
+		if _, taken := labels[alias]; !taken && labels[label] != "" {
+			labels[alias] = labels[label]
+		}
+	}
+	if labels[diskZoneLabel] == "0" {
+		labels[diskZoneLabel] = "" // the disk driver knows no fault domains
+	}
+}
+
+func madeByAKS(set pool.Set) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(set.Tags)), func(tag string) bool {
+		return strings.HasPrefix(strings.ToLower(tag), "aks-managed-")
+	})
 }
