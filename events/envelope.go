@@ -95,7 +95,7 @@ func (e envelope) trigger() Trigger {
 		t = azureTrigger(kind, e.subject, e.data)
 	}
 	t.Type, t.Time = text.Printable(text.Clip(e.kind, 200)), e.at.UTC()
-	if e.kind != "" {
+	if e.id != "" {
 		// The id alone is not enough: recorded and hand-written events often share one.
 		t.ID = text.Digest(e.source, e.id, e.kind, e.subject, t.Time.Format(time.RFC3339Nano))
 	}

@@ -6,9 +6,11 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/functions/internal/page"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -35,13 +37,14 @@ type Options struct {
 	Extra map[string]http.Handler // more GET routes by path, behind the token
 	Ready func() bool             // decides /readyz
 
-	// For Host.
-	SweepInterval time.Duration // counted in whole minutes, at least one
+	// SweepInterval paces Host's sweeps, in whole minutes, and tells the status page what is stale.
+	SweepInterval time.Duration
 }
 
 type server struct {
 	Options
-	app App
+	app  App
+	page func() *page.Page // parsed when first asked for, to spare a cold start
 }
 
 func newServer(app App, o Options) *server {
@@ -51,7 +54,7 @@ func newServer(app App, o Options) *server {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return &server{Options: o, app: app}
+	return &server{Options: o, app: app, page: sync.OnceValue(page.New)}
 }
 
 // Routes serves the /api routes, the probes and the extra routes.
@@ -87,6 +90,7 @@ func (s *server) api() router {
 	routes.add("/api/pools/{id}/increase", methods{http.MethodPost: s.route(s.resize(App.Increase))})
 	routes.add("/api/pools/{id}/decrease", methods{http.MethodPost: s.route(s.resize(App.Decrease))})
 	routes.add("/api/pools/{id}/delete-nodes", methods{http.MethodPost: s.route(s.deleteNodes)})
+	routes.add("/api/status", methods{http.MethodGet: s.route(s.getStatus)})
 	return routes
 }
 

@@ -1,0 +1,63 @@
+package page_test
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"testing"
+
+	"headcount.dev/headcount/functions"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// ledger is an App that only has an overview to show.
+type ledger struct {
+	functions.App
+	overview pool.Overview
+}
+
+func (l ledger) Pools(context.Context, string) (pool.Overview, error) { return l.overview, nil }
+
+// serve returns the page's address as it is under Functions, with a key.
+func serve(t *testing.T, overview pool.Overview) string {
+	server := httptest.NewServer(functions.Host(ledger{overview: overview}, functions.Options{Now: now}))
+	t.Cleanup(server.Close)
+	return server.URL + "/api/status?code=the-key"
+}
+
+func TestInChromium(t *testing.T) {
+	b := startBrowser(t)
+	small := pool.Overview{Pools: []pool.View{healthy("mc_shop:aks-api-vmss", 12, 100), troubled("mc_shop:aks-gpu-vmss", 6)}}
+
+	// It fits a desktop and a phone, under its own policy, and fetches nothing.
+	for name, overview := range map[string]pool.Overview{"small": small, "hundred": hundredPools(), "hostile": hostile()} {
+		for _, screen := range []struct {
+			width              int
+			scheme, background string
+		}{{1280, "light", "rgb(244, 245, 248)"}, {360, "dark", "rgb(13, 16, 23)"}} {
+			b.open(fmt.Sprintf("%s&width=%d", serve(t, overview), screen.width), screen.width, screen.scheme)
+			b.expect(fmt.Sprintf(`getComputedStyle(document.body).backgroundColor == %q`, screen.background))
+			b.expect(`document.documentElement.scrollWidth <= innerWidth`)
+			b.expect(`document.querySelector("#problems li").getBoundingClientRect().top < 200`)
+			b.expect(`document.querySelector("article .chart .target").getBoundingClientRect().width > 200`)
+			b.expect(`[...document.links].every(a => document.getElementById(decodeURIComponent(a.hash.slice(1))))`)
+			b.expect(`performance.getEntriesByType("resource").length == 0`)
+			b.screenshot(fmt.Sprintf("%s-%d", name, screen.width))
+		}
+	}
+
+	// Markup stays text.
+	b.open(serve(t, hostile()), 1280, "light")
+	b.expect(fmt.Sprintf(`document.body.innerText.includes(%q)`, markup))
+	b.expect(`document.querySelectorAll("script, img, [onmouseover], [onerror]").length == 0 && document.title != "ran"`)
+
+	// Instances are folded, and stay unfolded through a refresh, which keeps the key.
+	const shown = `[...document.querySelectorAll("table")].filter(t => t.checkVisibility()).length`
+	b.open(serve(t, small), 360, "light")
+	b.expect(shown + ` == 0`)
+	b.expect(`document.querySelector(".show").click(), window.unrefreshed = true`)
+	b.expect(`!window.unrefreshed && location.search == "?code=the-key" && ` + shown + ` == 1`)
+	b.expect(`document.documentElement.scrollWidth <= innerWidth`)
+	b.screenshot("instances")
+	b.expect(`document.querySelector(".hide").click(), ` + shown + ` == 0`)
+}

@@ -1,0 +1,96 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	shownCauses    = 5
+	shownInstances = 100 // the rest are counted; those that are not simply Running come first
+)
+
+// card is one pool.
+type card struct {
+	pool.View
+	Name, Group string
+	Anchor      string
+	Level       level
+	Age         string
+	Problems    []problem
+	Bar         bar
+	Chart       chart
+	InFlight    []entry
+	Causes      []entry // the newest first
+	Rows        []row
+	OtherRows   int
+}
+
+// entry is a line in a card's list of operations or causes.
+type entry struct {
+	Ago, Change, Text string
+	Failure           bool
+}
+
+type row struct {
+	Name, Node, Note string
+	Phase            pool.Phase
+}
+
+func newCard(view pool.View, now time.Time, staleAfter time.Duration) *card {
+	c := &card{
+		View: view, Name: view.ID.Name(), Group: view.ID.Group(), Anchor: string(view.ID),
+		Age:      span(time.Duration(view.AgeSeconds) * time.Second),
+		Problems: problemsOf(view, staleAfter), Bar: newBar(view.CountPhases()), Chart: newChart(view, now),
+	}
+	if len(c.Problems) > 0 {
+		c.Level = c.Problems[0].Level
+	}
+	for _, op := range view.Operations {
+		e := entry{Ago: span(now.Sub(op.Since)), Change: string(op.Stage), Text: op.Kind + " instance " + text.Some(op.Instances)}
+		if len(op.Instances) == 0 {
+			e.Text = fmt.Sprintf("%s by %d, to a capacity of %d", op.Kind, op.Delta, op.Capacity)
+		}
+		c.InFlight = append(c.InFlight, e)
+	}
+	for _, change := range slices.Backward(view.History[max(0, len(view.History)-shownCauses):]) {
+		c.Causes = append(c.Causes, entry{Ago: span(now.Sub(change.At)), Change: step(change), Text: change.Cause, Failure: change.Failure})
+	}
+	rows := rowsOf(view)
+	c.Rows = rows[:min(len(rows), shownInstances)]
+	c.OtherRows = len(rows) - len(c.Rows)
+	return c
+}
+
+func step(change pool.Change) string {
+	if change.From == change.To {
+		return fmt.Sprintf("stays %d", change.To)
+	}
+	return fmt.Sprintf("%d → %d", change.From, change.To)
+}
+
+func rowsOf(view pool.View) []row {
+	rows := make([]row, 0, len(view.Instances)+len(view.UnlistedNodes))
+	for _, instance := range view.Instances {
+		r := row{Name: path.Base(instance.ProviderID), Node: instance.Node, Phase: instance.Phase}
+		if instance.Placeholder {
+			r.Name, r.Note = "–", "asked for, and not listed yet"
+		}
+		if instance.Error != nil {
+			r.Note = instance.Error.Code // the pool's problems have the message
+		}
+		rows = append(rows, r)
+	}
+	for _, stray := range view.UnlistedNodes {
+		rows = append(rows, row{Name: path.Base(stray.ProviderID), Node: stray.Node, Phase: stray.Phase, Note: "a Node with no listed instance"})
+	}
+	order := append(pool.Phases(), pool.Gone)
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(slices.Index(order, b.Phase), slices.Index(order, a.Phase)) })
+	return rows
+}

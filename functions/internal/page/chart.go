@@ -1,0 +1,64 @@
+package page
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+const chartSteps = 40
+
+// chart draws target against observed size. Each change takes one step of equal width: on a time
+// axis, a burst that took a minute would vanish beside a quiet night.
+type chart struct {
+	Steps, Top       int    // the plot's own units: changes across, instances up
+	Target, Observed string // SVG paths in those units
+	Grid             []gridLine
+	Failures         []mark
+	Since            string
+}
+
+type gridLine struct {
+	Y    string
+	Size int
+}
+
+type mark struct{ X, Y, Text string }
+
+func newChart(view pool.View, now time.Time) chart {
+	changes := append([]pool.Change(nil), view.History[max(0, len(view.History)-chartSteps):]...)
+	if n := len(changes) - 1; n < 0 || changes[n].To != view.TargetSize || changes[n].Observed != view.ObservedCapacity {
+		changes = append(changes, pool.Change{At: view.ObservedAt, To: view.TargetSize, Observed: view.ObservedCapacity})
+	}
+	c := chart{Steps: len(changes), Top: 2, Since: span(now.Sub(changes[0].At))}
+	for _, change := range changes {
+		c.Top = max(c.Top, change.To, change.Observed)
+	}
+	c.Top += c.Top % 2 // so that the middle line is a whole number
+	for _, size := range []int{0, c.Top / 2, c.Top} {
+		c.Grid = append(c.Grid, gridLine{Y: percent(c.Top-size, c.Top), Size: size})
+	}
+	c.Target = c.stairs(changes, func(change pool.Change) int { return change.To })
+	c.Observed = c.stairs(changes, func(change pool.Change) int { return change.Observed })
+	for n, change := range changes {
+		if change.Failure {
+			said := span(now.Sub(change.At)) + " ago: " + change.Cause
+			c.Failures = append(c.Failures, mark{X: percent(n, c.Steps), Y: percent(c.Top-change.To, c.Top), Text: said})
+		}
+	}
+	return c
+}
+
+func (c chart) stairs(changes []pool.Change, size func(pool.Change) int) string {
+	var path strings.Builder
+	fmt.Fprintf(&path, "M0 %d", c.Top-size(changes[0]))
+	for n := 1; n < len(changes); n++ {
+		if size(changes[n]) != size(changes[n-1]) {
+			fmt.Fprintf(&path, "H%dV%d", n, c.Top-size(changes[n]))
+		}
+	}
+	fmt.Fprintf(&path, "H%d", c.Steps)
+	return path.String()
+}

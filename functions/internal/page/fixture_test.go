@@ -1,0 +1,95 @@
+package page_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"headcount.dev/headcount/functions/internal/page"
+	"headcount.dev/headcount/internal/pool"
+)
+
+const (
+	optionTag = "k8s.io_cluster-autoscaler_node-template_autoscaling-options_"
+	markup    = `<img src=x onerror="document.title='ran'"></style></svg><script>document.title='ran'</script>`
+)
+
+func now() time.Time { return time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC) }
+
+// healthy is a pool with a seeded history that ends at its size.
+func healthy(id pool.ID, size, changes int) pool.View {
+	view := pool.View{
+		ID: id, TargetSize: size, ObservedCapacity: size, ExpectedNodes: size, MinSize: 1, MaxSize: 2 * size, Scalable: true,
+		ObservedAt: now().Add(-12 * time.Second), AgeSeconds: 12,
+		Options: map[string]string{pool.UnneededTime: "10m0s", pool.GPUUtilizationThreshold: "0.5"},
+		OptionSources: map[string]string{
+			pool.UnneededTime: optionTag + pool.UnneededTime, pool.GPUUtilizationThreshold: optionTag + pool.GPUUtilizationThreshold,
+		},
+		History: make([]pool.Change, changes),
+	}
+	for n := range size {
+		view.Instances = append(view.Instances, pool.InstanceView{
+			ProviderID: fmt.Sprintf("azure:///subscriptions/s/resourceGroups/%s/providers/Microsoft.Compute/virtualMachineScaleSets/%s/virtualMachines/%d", id.Group(), id.Name(), n),
+			Phase:      pool.Running, Node: fmt.Sprintf("%s%06d", id.Name(), n),
+		})
+	}
+	random := rand.New(rand.NewPCG(uint64(size), uint64(changes)))
+	for n, to := changes-1, size; n >= 0; n-- {
+		from := max(0, to+random.IntN(7)-3)
+		view.History[n] = pool.Change{
+			At: now().Add(time.Duration(n-changes) * 7 * time.Minute), From: from, To: to, Observed: max(from, to),
+			Cause: fmt.Sprintf("changed outside headcount: the capacity went from %d to %d", from, to),
+		}
+		to = from
+	}
+	return view
+}
+
+func troubled(id pool.ID, size int) pool.View {
+	view := healthy(id, size, 14)
+	view.Instances[1].Phase, view.Instances[1].Node = pool.Failed, ""
+	view.Instances[1].Error = pool.NewFailure("AllocationFailed", "The region has no capacity for this VM size.")
+	view.Instances[2].Phase, view.Instances[3].Phase = pool.Pending, pool.Deleting
+	view.History[12].Failure, view.History[12].Cause = true, "instance 1 failed: AllocationFailed"
+	view.Warnings = []string{`tag "` + optionTag + `scaledownunreadytime" is ignored: "10" has no unit; write 10m`}
+	view.Operations = []pool.OperationView{
+		{Kind: "increase", Stage: pool.Accepted, Since: now().Add(-40 * time.Second), Delta: 1, Capacity: size},
+		{Kind: "delete", Stage: pool.Sent, Since: now().Add(-3 * time.Second), Instances: []string{"3"}},
+	}
+	return view
+}
+
+// hundredPools has 50 instances and a full history in each; the 78th has a failure.
+func hundredPools() pool.Overview {
+	var overview pool.Overview
+	for n := range 100 {
+		id := pool.NewID(fmt.Sprintf("mc_shop_prod%d_westeurope", n/50), fmt.Sprintf("aks-pool%02d-31415926-vmss", n))
+		view := healthy(id, 50, 100)
+		if n == 77 {
+			view = troubled(id, 50)
+		}
+		overview.Pools = append(overview.Pools, view)
+	}
+	return overview
+}
+
+// hostile has markup in every text that comes from outside.
+func hostile() pool.Overview {
+	view := troubled(pool.ID(`g"><b>:n'"><i onmouseover=x>`), 4)
+	view.Warnings, view.NotScalable = []string{markup, "escape \x1b[31m, override \u202e"}, markup
+	view.Options, view.OptionSources = map[string]string{markup: markup}, map[string]string{markup: markup}
+	view.Instances[0].Node, view.Instances[1].Error = markup, pool.NewFailure(markup, markup)
+	view.History[12].Cause, view.Operations[1].Instances = markup, []string{markup}
+	view.UnlistedNodes = []pool.Stray{{Node: markup, ProviderID: markup, Phase: pool.Gone}}
+	return pool.Overview{Pools: []pool.View{view}, Notices: []pool.Notice{{Kind: "Node", Name: markup, Message: markup}}}
+}
+
+func render(t testing.TB, overview pool.Overview) string {
+	t.Helper()
+	html, err := page.New().Render(overview, now(), 5*time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(html)
+}

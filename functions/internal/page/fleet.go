@@ -1,0 +1,123 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+const (
+	// Each refresh reads the whole ledger, so a large one is read less often.
+	fastRefresh, slowRefresh = 5, 30 // seconds
+	smallFleet               = 10
+
+	shownProblems = 8 // the rest are folded
+)
+
+// fleet is the whole page.
+type fleet struct {
+	Now     time.Time
+	Refresh int
+	Level   level
+	Verdict string
+	Down    bool // there is no overview
+
+	Problems, MoreProblems []problem
+
+	Target int
+	Bar    bar
+	Groups []group // by ID
+	Cards  []*card // the worst first
+}
+
+type group struct {
+	Name  string
+	Cards []*card
+}
+
+func newFleet(overview pool.Overview, now time.Time, staleAfter time.Duration) fleet {
+	f := fleet{Now: now.UTC(), Refresh: fastRefresh}
+	if len(overview.Pools) > smallFleet {
+		f.Refresh = slowRefresh
+	}
+	phases := map[pool.Phase]int{}
+	for _, view := range overview.Pools {
+		c := newCard(view, now, staleAfter)
+		if len(f.Groups) == 0 || f.Groups[len(f.Groups)-1].Name != c.Group {
+			f.Groups = append(f.Groups, group{Name: c.Group})
+		}
+		last := &f.Groups[len(f.Groups)-1]
+		last.Cards, f.Cards = append(last.Cards, c), append(f.Cards, c)
+		f.Target += view.TargetSize
+		for _, part := range c.Bar.Parts {
+			phases[part.Phase] += part.Count
+		}
+	}
+	f.Bar = newBar(phases)
+	slices.SortStableFunc(f.Cards, func(a, b *card) int { return cmp.Compare(b.Level, a.Level) })
+
+	problems := gather(overview, f.Cards)
+	shown := min(len(problems), shownProblems)
+	f.Problems, f.MoreProblems = problems[:shown], problems[shown:]
+	if len(problems) > 0 {
+		f.Level = problems[0].Level
+	}
+	f.Verdict = verdict(f.Cards, len(problems))
+	return f
+}
+
+func verdict(cards []*card, problems int) string {
+	troubled := 0
+	for _, c := range cards {
+		if c.Level != fine {
+			troubled++
+		}
+	}
+	switch {
+	case troubled == 1:
+		return fmt.Sprintf("1 of %s needs attention", text.Count(len(cards), "pool"))
+	case troubled > 1:
+		return fmt.Sprintf("%d of %d pools need attention", troubled, len(cards))
+	case problems > 0:
+		return text.Count(problems, "problem") + " outside the pools"
+	case len(cards) == 0:
+		return "No pools found"
+	default:
+		return text.Count(len(cards), "pool") + ", no problems"
+	}
+}
+
+// bar shows instances by phase.
+type bar struct {
+	Total int
+	Parts []part // one for each phase, empty ones too
+}
+
+type part struct {
+	Phase    pool.Phase
+	Count    int
+	X, Width string
+}
+
+func newBar(counts map[pool.Phase]int) bar {
+	var b bar
+	for _, count := range counts {
+		b.Total += count
+	}
+	// One failure among a thousand must still be visible.
+	weight := func(count int) int { return max(100*count, min(count, 1)*b.Total) }
+	whole, x := 0, 0
+	for _, count := range counts {
+		whole += weight(count)
+	}
+	for _, phase := range pool.Phases() {
+		w := weight(counts[phase])
+		b.Parts = append(b.Parts, part{Phase: phase, Count: counts[phase], X: percent(x, max(whole, 1)), Width: percent(w, max(whole, 1))})
+		x += w
+	}
+	return b
+}

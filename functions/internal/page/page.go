@@ -1,0 +1,93 @@
+// Package page draws the status page: one HTML document with no script and no outside asset.
+//
+// Its only links are fragments, so that a key in the page's address is never repeated in the page.
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+)
+
+// Page renders overviews. It is safe for concurrent use.
+type Page struct {
+	// Policy is the Content-Security-Policy to send: it allows the page's own style and icon alone.
+	Policy   string
+	template *template.Template
+}
+
+// New parses the embedded template.
+func New() *Page {
+	// A browser hashes the style with its line ends normalised, however the file was checked out.
+	css := strings.ReplaceAll(style, "\r\n", "\n")
+	digest := sha256.Sum256([]byte(css))
+	return &Page{
+		Policy: "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) +
+			"'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+		template: template.Must(template.New("page").Funcs(template.FuncMap{
+			"style": func() template.CSS { return template.CSS(css) }, //nolint:gosec // our own embedded file
+			"plain": plain,
+			"count": text.Count,
+		}).Parse(markup)),
+	}
+}
+
+// Render draws the ledger as it is at now. A record older than staleAfter counts as a problem.
+func (p *Page) Render(overview pool.Overview, now time.Time, staleAfter time.Duration) ([]byte, error) {
+	return p.execute(newFleet(overview, now, staleAfter))
+}
+
+// RenderFailure draws a page that says why there is no overview, and goes on refreshing.
+func (p *Page) RenderFailure(cause error, now time.Time) ([]byte, error) {
+	return p.execute(fleet{
+		Now: now.UTC(), Refresh: slowRefresh, Level: failure, Verdict: "The ledger cannot be read", Down: true,
+		Problems: []problem{{Level: failure, Text: cause.Error()}},
+	})
+}
+
+func (p *Page) execute(f fleet) ([]byte, error) {
+	var out bytes.Buffer
+	if err := p.template.Execute(&out, f); err != nil {
+		return nil, fmt.Errorf("drawing the status page: %w", err)
+	}
+	return out.Bytes(), nil
+}
+
+// plain bounds outside text, and spells out characters such as those that reverse its direction.
+func plain(s string) string {
+	return text.Printable(text.Clip(strings.Join(strings.Fields(s), " "), 800))
+}
+
+// span is a duration in its largest unit.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", max(0, d/time.Second))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", d/time.Hour)
+	default:
+		return fmt.Sprintf("%d d", d/(24*time.Hour))
+	}
+}
+
+// percent is an SVG length.
+func percent(part, whole int) string {
+	return fmt.Sprintf("%.4g%%", 100*float64(part)/float64(whole))
+}

@@ -1,0 +1,79 @@
+package page_test
+
+import (
+	"strings"
+	"testing"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+func overviewOf(views ...pool.View) pool.Overview { return pool.Overview{Pools: views} }
+
+func TestWhatThePageSays(t *testing.T) {
+	stale := healthy("g:old", 2, 1)
+	stale.AgeSeconds = 301
+	var blind pool.Overview
+	for _, id := range []pool.ID{"g:a", "g:b", "g:c", "g:d", "g:e"} {
+		view := healthy(id, 1, 1)
+		view.Warnings = []string{"the cluster could not be read"}
+		blind.Pools = append(blind.Pools, view)
+	}
+	charted := healthy("g:a", 3, 0)
+	charted.History = []pool.Change{{To: 2, Observed: 2}, {From: 2, To: 4, Observed: 2}, {From: 4, To: 4, Observed: 4, Failure: true}}
+	big := troubled("g:big", 1000)
+	big.Instances[999].Phase = pool.Stopped
+	unread := pool.Overview{Incomplete: true, Notices: []pool.Notice{{Kind: "Group", Name: "shop", Reason: "NotRead", Message: "403"}}}
+
+	for name, c := range map[string]struct {
+		overview pool.Overview
+		inOrder  []string
+	}{
+		"empty":   {overviewOf(), []string{"No pools found", "HEADCOUNT_RESOURCE_GROUPS"}},
+		"healthy": {overviewOf(healthy("g:a", 3, 2)), []string{"1 pool, no problems", "Why this size", "10m0s", "from " + optionTag}},
+		"stale":   {overviewOf(stale), []string{"1 of 1 pool needs attention", "not read for more than 5 min"}},
+		"unread":  {unread, []string{"2 problems outside the pools", "Group shop", "not read: 403", "pools may be missing"}},
+		"shared":  {blind, []string{"5 of 5 pools need", "and 2 more pools", "the cluster could not be read", `id="overview"`}},
+		"worst first": {overviewOf(healthy("g:a", 3, 2), troubled("g:z", 6)), []string{
+			"1 instance failed to come up. AllocationFailed", "has no unit", `id="overview"`, `id="g:z"`, "increase by 1, to a capacity of 6", `id="g:a"`,
+		}},
+		// The last step is the pool as it stands, which the history does not show here.
+		"chart": {overviewOf(charted), []string{`viewBox="0 0 4 4"`, `"observed" d="M0 2H2V0H3V1H4"`, `"target" d="M0 2H1V0H3V1H4"`, `<circle cx="50%" cy="0%"`}},
+		"large": {overviewOf(big), []string{`<rect class="Failed" x="99.04%" width="0.9653%"`, "<td>1<td", "<td>999<td", "<td>0<td", "and 900 more"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, rest, _ := strings.Cut(render(t, c.overview), "<body>")
+			for _, want := range c.inOrder {
+				_, after, found := strings.Cut(rest, want)
+				if !found {
+					t.Fatalf("no %q in:\n%.3000s", want, rest)
+				}
+				rest = after
+			}
+		})
+	}
+}
+
+func TestOutsideTextStaysText(t *testing.T) {
+	html := render(t, hostile())
+	for _, banned := range []string{"<script", "<img", "<i onmouseover", "\x1b", "\u202e", "ZgotmplZ"} {
+		if strings.Contains(html, banned) {
+			t.Errorf("the page has %q", banned)
+		}
+	}
+	if !strings.Contains(html, `escape \x1b[31m, override \u202e`) {
+		t.Error("control characters are not spelled out")
+	}
+}
+
+func TestHundredPoolsStayUnderAMegabyte(t *testing.T) {
+	if size := len(render(t, hundredPools())); size > 1e6 {
+		t.Errorf("the page has %d bytes", size)
+	}
+}
+
+func BenchmarkHundredPools(b *testing.B) {
+	overview := hundredPools()
+	for b.Loop() {
+		render(b, overview)
+	}
+}
