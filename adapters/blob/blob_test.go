@@ -216,3 +216,20 @@ func TestTheIdentitySignsIn(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestATryThatHangsIsGivenUpForAnother(t *testing.T) {
+	t.Parallel()
+	var tries atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if tries.Add(1) == 1 {
+			<-r.Context().Done()
+		}
+		w.Header().Set("ETag", `"0x1"`)
+	}))
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	if _, version, err := open(t, server.URL+"/account/ledger", "").Get(ctx, "key"); err != nil || version != "0x1" {
+		t.Errorf("got %q, %v", version, err)
+	}
+}

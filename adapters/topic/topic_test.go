@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	id  pool.ID = "grün(1):gpu"
-	key         = "TOPSECRET"
+	id  = pool.ID("grün(1):gpu")
+	key = "TOPSECRET"
 )
 
 func must(t *testing.T, err error) {
