@@ -45,7 +45,7 @@ func (b *Backend) Delete(ctx context.Context, set pool.Set, names []string) (str
 		}
 	}
 	if err != nil {
-		if undoErr := b.takeBack(ctx, set.ID); undoErr != nil {
+		if undoErr := b.takeBack(ctx, set.ID, plan.unmarked); undoErr != nil {
 			err = fmt.Errorf("%w; a %s annotation may be left until the next delete: %s", err, deleteAnnotation, undoErr.Error())
 		}
 	}
@@ -114,14 +114,16 @@ func (b *Backend) checkNodesAreHere(ctx context.Context, f *family, victims []*o
 	return fault.New(fault.Refused, "the Nodes of %s are not in this cluster; set HEADCOUNT_CLUSTER_API_CLUSTER to say which cluster's Machines headcount may delete", f.head)
 }
 
-// takeBack removes our annotations, but looks first: the client may have repeated a write that did
-// take effect, and a lowered count without its annotation would cost another Machine.
-func (b *Backend) takeBack(ctx context.Context, id pool.ID) error {
+// takeBack removes the annotations that this request set. It looks first: the client may have repeated
+// a write that did take effect, and a lowered count without its annotation would cost another Machine.
+func (b *Backend) takeBack(ctx context.Context, id pool.ID, marked []*object) error {
 	f, err := b.readFamily(ctx, id)
 	if err != nil {
 		return err
 	}
-	return b.mark(ctx, filter(f.waiting(), markedByUs), nil)
+	return b.mark(ctx, filter(f.waiting(), func(m *object) bool {
+		return markedByUs(m) && slices.ContainsFunc(marked, func(ours *object) bool { return ours.Name == m.Name })
+	}), nil)
 }
 
 // mark sets the delete-machine annotation on Machines that are as they were read; nil removes it.

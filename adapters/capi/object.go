@@ -134,7 +134,7 @@ func (b *Backend) setOf(o *object) pool.Set {
 		ID:       o.kind().poolID(o.Namespace, o.Name),
 		Resource: path.Join(apiGroup, "namespaces", o.Namespace, string(o.kind())+"s", o.Name),
 		UID:      string(o.UID), ETag: o.ResourceVersion, Capacity: o.Spec.Replicas,
-		Flexible: true, Excluded: !b.isPool(o),
+		Flexible: true, Replaces: true, Excluded: !b.isPool(o),
 		TagKeys: pool.TagKeys{Min: minSizeAnnotation, Max: maxSizeAnnotation, OptionPrefix: optionPrefix},
 	}
 	if !set.Excluded {
