@@ -8,8 +8,8 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// fakeNodeAnnotation marks a node that the autoscaler made up for an instance without one.
-const fakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
+// FakeNodeAnnotation marks a node that the autoscaler made up for an instance without one.
+const FakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
 
 // NodeRef is a node that a caller wants deleted.
 type NodeRef struct {
@@ -20,7 +20,7 @@ type NodeRef struct {
 
 // Fake reports whether the caller believes that there is no Node, and so has drained nothing.
 func (n NodeRef) Fake() bool {
-	_, fake := n.Annotations[fakeNodeAnnotation]
+	_, fake := n.Annotations[FakeNodeAnnotation]
 	return fake
 }
 

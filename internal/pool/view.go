@@ -2,7 +2,10 @@ package pool
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/fault"
 )
 
 // Overview is the whole ledger as the routes show it.
@@ -12,6 +15,25 @@ type Overview struct {
 	// Incomplete means that a pool may be missing from the list only because it could not be read yet.
 	Incomplete bool   `json:"incomplete,omitempty"`
 	ETag       string `json:"-"`
+}
+
+// Find looks a pool up by its ID, or by a name that is unique.
+func (o Overview) Find(name string) (View, error) {
+	var found View
+	var ids []string
+	for _, view := range o.Pools {
+		if strings.EqualFold(string(view.ID), name) || strings.EqualFold(view.ID.Name(), name) {
+			found, ids = view, append(ids, string(view.ID))
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return View{}, fault.New(fault.NotFound, "there is no pool %q", name)
+	case 1:
+		return found, nil
+	default:
+		return View{}, fault.New(fault.Invalid, "%q fits several pools: %s", name, strings.Join(ids, ", "))
+	}
 }
 
 // View is a pool as the routes show it.

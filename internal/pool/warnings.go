@@ -13,6 +13,12 @@ import (
 // rebuiltWarningTime is how long a rebuilt record says so.
 const rebuiltWarningTime = 24 * time.Hour
 
+// How Nodes that have outlived their instances are reported.
+const (
+	GoneNodeReason   = "InstanceGone"
+	GoneNodesWarning = "no instance is left behind Node "
+)
+
 // Notice is something that the cluster is told once, as a Kubernetes Event.
 type Notice struct {
 	Kind    string `json:"kind"` // of the object that it is about: Node, Pool or KubeletConfig
@@ -54,7 +60,7 @@ func (r *Record) Notices(env Env) []Notice {
 		}
 	}
 	for _, stray := range r.goneNodes() {
-		add(stray, "InstanceGone", fmt.Sprintf("pool %s no longer has this Node's instance", r.ID))
+		add(stray, GoneNodeReason, fmt.Sprintf("pool %s no longer has this Node's instance", r.ID))
 	}
 	return notices
 }
@@ -94,7 +100,7 @@ func (r *Record) warnings(env Env) []string {
 		add(i.Node.Preempted, "Node %s is about to be preempted", i.Node.Name)
 	}
 	gone := r.goneNodes()
-	add(len(gone) > 0, "no instance is left behind Node %s", text.Some(gone))
+	add(len(gone) > 0, "%s%s", GoneNodesWarning, text.Some(gone))
 	if r.Template != nil {
 		add(r.Template.Error != "", "it cannot scale from zero: %s", r.Template.Error)
 		warnings = append(warnings, r.Template.Warnings...)

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/cmd/internal/relay"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/cmd/internal/telemetry"
+	"headcount.dev/headcount/cmd/internal/wire"
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/functions"
+	"headcount.dev/headcount/handlers"
+)
+
+func agentCommand() *cobra.Command {
+	return withSettings[settings.Agent](&cobra.Command{
+		Use:     "agent",
+		Short:   "Run in the cluster: tell the app of changes, and serve gRPC for it",
+		Long:    "Run in the cluster, without Azure credentials: tell the Functions app of changes, and serve its ledger to cluster-autoscaler.",
+		Example: `  HEADCOUNT_APP_URL=https://NAME.azurewebsites.net HEADCOUNT_APP_KEY=$(cat key) headcount agent`,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := settings.Load[settings.Agent]()
+			if err != nil {
+				return err
+			}
+			return agent(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
+		},
+	})
+}
+
+func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
+	client, err := appClient(s.App, s.Token)
+	if err != nil {
+		return err
+	}
+	kubernetes, err := wire.New(log).Kubernetes(s.Cluster, capi.Options{Cluster: s.ClusterAPICluster}, false)
+	if err != nil {
+		return err
+	}
+	if kubernetes.Nodes == nil {
+		return settings.Wrong("KUBECONFIG", "the agent needs a cluster to watch; run it in one, or name one")
+	}
+	metrics := telemetry.NewMetrics()
+	changes := relay.New(func(ctx context.Context, batch []events.Change) error {
+		start := time.Now()
+		err, outcome := client.Send(ctx, batch), handlers.Handled
+		if err != nil {
+			outcome = handlers.Failed
+		}
+		for range batch {
+			metrics.Received(outcome, time.Since(start))
+		}
+		return err
+	}, metrics.Dropped, log)
+	metrics.Watch(client, changes.Pending)
+
+	d := &daemon{log: log}
+	d.add(func(ctx context.Context) error { return kubernetes.Watch(ctx, changes.Add) })
+	d.addLoop(changes.Run)
+	// The app being down does not make the agent unready: the autoscaler must still reach its last good view.
+	probes := functions.Probes(functions.Options{
+		Log: log, Token: s.Token, Ready: kubernetes.Nodes.Synced, Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
+	})
+	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, probes), d.serveGRPC(s.Server, client)); err != nil {
+		return err
+	}
+	return d.run(ctx)
+}
+
+func appClient(s settings.App, token string) (*app.Client, error) {
+	client, err := app.New(app.Options{URL: s.AppURL, Key: s.AppKey, ScaleKey: s.AppScaleKey, Token: token})
+	if err != nil {
+		return nil, settings.Wrong("HEADCOUNT_APP_URL", "%v", err)
+	}
+	return client, nil
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+
+	"headcount.dev/headcount/adapters/externalgrpc"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/functions"
+)
+
+// daemon is the parts of a long-running command. When one fails, all stop.
+type daemon struct {
+	log   *slog.Logger
+	parts []func(context.Context) error
+}
+
+func (d *daemon) add(part func(context.Context) error) {
+	d.parts = append(d.parts, part)
+}
+
+// addLoop adds a part that cannot fail.
+func (d *daemon) addLoop(loop func(context.Context)) {
+	d.add(func(ctx context.Context) error {
+		loop(ctx)
+		return nil
+	})
+}
+
+func (d *daemon) listen(name, address string, serve func(context.Context, net.Listener) error) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	d.add(func(ctx context.Context) error {
+		d.log.Info("listening", slog.String("for", name), slog.String("address", listener.Addr().String()))
+		return serve(ctx, listener)
+	})
+	return nil
+}
+
+func (d *daemon) serveHTTP(name, address string, handler http.Handler) error {
+	return d.listen(name, address, func(ctx context.Context, listener net.Listener) error { return functions.Serve(ctx, listener, handler) })
+}
+
+func (d *daemon) serveGRPC(s settings.Server, ledger externalgrpc.Ledger) error {
+	if s.GRPCListen == "" {
+		return nil
+	}
+	server, err := externalgrpc.New(ledger, externalgrpc.Options{
+		Cert: s.GRPCCert, Key: s.GRPCKey, ClientCA: s.GRPCClientCA, MaxAge: s.MaxViewAge, Now: time.Now, Log: d.log,
+	})
+	if err != nil {
+		return settings.Wrong("HEADCOUNT_GRPC_CERT, HEADCOUNT_GRPC_KEY or HEADCOUNT_GRPC_CLIENT_CA", "%v", err)
+	}
+	return d.listen("HEADCOUNT_GRPC_LISTEN", s.GRPCListen, server.Serve)
+}
+
+func (d *daemon) run(ctx context.Context) error {
+	klog.SetSlogLogger(d.log) // client-go's own lines become JSON too
+	d.log.Info("starting", slog.String("version", buildVersion()))
+	group, ctx := errgroup.WithContext(ctx)
+	for _, part := range d.parts {
+		group.Go(func() error { return part(ctx) })
+	}
+	err := group.Wait()
+	d.log.Info("stopped")
+	return err
+}

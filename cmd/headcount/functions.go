@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/cmd/internal/telemetry"
+	"headcount.dev/headcount/cmd/internal/wire"
+	"headcount.dev/headcount/functions"
+	"headcount.dev/headcount/handlers"
+)
+
+func functionsCommand() *cobra.Command {
+	return withSettings[settings.Functions](&cobra.Command{
+		Use:     "functions",
+		Short:   "Run as the custom handler of an Azure Functions app",
+		Long:    "Run as the custom handler of an Azure Functions app. The host starts this command, as host.json says.",
+		Example: "  make func       run the app on this machine\n  make package    build the zip to deploy",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := settings.Load[settings.Functions]()
+			if err != nil {
+				return err
+			}
+			// The host takes whatever goes to stderr for an error.
+			return handleFunctions(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
+		},
+	})
+}
+
+func handleFunctions(ctx context.Context, s settings.Functions, log *slog.Logger) (err error) {
+	wiring, logs := wire.New(log), telemetry.Logs{Log: log}
+	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
+	if err != nil {
+		return err
+	}
+	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, logs.Called)
+	if err != nil {
+		return err
+	}
+	deps.Observer, deps.Queue = logs, noQueue{}
+	if s.Queue.Queue == "" {
+		log.Warn("HEADCOUNT_QUEUE is not set: rechecks wait for the next sweep")
+	} else if deps.Queue, err = wiring.Queue(s.Queue.Queue, s.State); err != nil {
+		return err
+	}
+	store, err := wiring.State(s.State, &deps)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+
+	app := telemetry.Logged{Reconciler: handlers.New(wire.Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps), Log: log}
+	host := functions.Host(app, functions.Options{Log: log, Now: time.Now, SweepInterval: s.SweepInterval})
+	d := &daemon{log: log}
+	// The invocation paths have no key of their own, so only the host on this machine may reach them.
+	if err := d.serveHTTP("FUNCTIONS_CUSTOMHANDLER_PORT", fmt.Sprintf("127.0.0.1:%d", s.Port), host); err != nil {
+		return err
+	}
+	return d.run(ctx)
+}
+
+// noQueue leaves rechecks to the sweep, which finds what is owed in the records.
+type noQueue struct{}
+
+func (noQueue) Send(context.Context, handlers.Task, time.Duration) error { return nil }

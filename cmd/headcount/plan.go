@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/cmd/internal/plan"
+	"headcount.dev/headcount/cmd/internal/report"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/cmd/internal/telemetry"
+	"headcount.dev/headcount/cmd/internal/wire"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/text"
+)
+
+func planCommand() *cobra.Command {
+	command := withSettings[settings.Plan](&cobra.Command{
+		Use:   "plan",
+		Short: "Show the pools, and the changes that headcount would make; writes nothing",
+		Long: "One read-only sweep. It reads live Azure (az login) and your kubeconfig's cluster or, with --state, exported files.\n" +
+			"With --state no setting is required.",
+		Example: `  mkdir exports
+  az vmss list -g GROUP > exports/sets.json
+  az vmss list-instances -g GROUP -n SET --expand instanceView > exports/SET.json
+  kubectl get nodes -o json --show-managed-fields > exports/nodes.json
+  headcount plan --state exports
+
+  HEADCOUNT_SUBSCRIPTION_ID=ID HEADCOUNT_RESOURCE_GROUPS=GROUP headcount plan -o json`,
+		Args: cobra.NoArgs,
+	})
+	format := outputFlag(command)
+	states := command.Flags().StringArray("state", nil, "exported `FILE` or directory to read instead; repeatable")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		var calls atomic.Int64
+		stop := report.Progress(command.ErrOrStderr(), func() string { return "Reading: " + text.Count(int(calls.Load()), "call") })
+		defer stop()
+		result, err := makePlan(command.Context(), *states, func() { calls.Add(1) })
+		stop()
+		// A sweep that failed in part still shows the rest.
+		if err != nil && len(result.Pools) == 0 {
+			return err
+		}
+		if format.json {
+			return errors.Join(err, report.JSON(command.OutOrStdout(), result))
+		}
+		result.Print(command.OutOrStdout())
+		return err
+	}
+	return command
+}
+
+func makePlan(ctx context.Context, states []string, called func()) (plan.Plan, error) {
+	if len(states) > 0 {
+		s, err := settings.Load[settings.Offline]()
+		if err != nil {
+			return plan.Plan{}, err
+		}
+		return plan.FromFiles(ctx, states, s, called)
+	}
+	s, err := settings.Load[settings.Plan]()
+	if err != nil {
+		return plan.Plan{}, fmt.Errorf("%w\nto read exported files instead of live Azure, give --state", err)
+	}
+	s.DryRun = true
+	wiring, changes := wire.New(slog.New(slog.DiscardHandler)), &telemetry.Recorder{}
+	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Probe: true, Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, func(string, int) { called() })
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	deps.Store, deps.Queue, deps.Observer = &ledger.Memory{}, noQueue{}, changes
+	return plan.Make(ctx, handlers.New(wire.Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps), changes)
+}

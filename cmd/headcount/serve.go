@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/cmd/internal/relay"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/cmd/internal/standalone"
+	"headcount.dev/headcount/cmd/internal/telemetry"
+	"headcount.dev/headcount/cmd/internal/wire"
+	"headcount.dev/headcount/functions"
+	"headcount.dev/headcount/handlers"
+)
+
+// cacheWait is how long the first refresh waits for the Node cache, before it lists the Nodes itself.
+const cacheWait = 5 * time.Second
+
+func serveCommand() *cobra.Command {
+	return withSettings[settings.Serve](&cobra.Command{
+		Use:   "serve",
+		Short: "Run standalone: routes, watches, sweeps and gRPC in one process",
+		Long:  "Run standalone: routes, watches, sweeps and gRPC in one process, on a file or a blob container.",
+		Example: `  HEADCOUNT_SUBSCRIPTION_ID=$(az account show --query id -o tsv) \
+  HEADCOUNT_RESOURCE_GROUPS=MC_shop_prod_westeurope HEADCOUNT_STORE=ledger.db \
+  HEADCOUNT_DRY_RUN=true headcount serve`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := settings.Load[settings.Serve]()
+			if err != nil {
+				return err
+			}
+			return serve(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
+		},
+	})
+}
+
+func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) {
+	wiring, metrics, queue := wire.New(log), telemetry.NewMetrics(), standalone.NewQueue()
+	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
+	if err != nil {
+		return err
+	}
+	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, metrics.Called)
+	if err != nil {
+		return err
+	}
+	store, err := wiring.State(s.State, &deps)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	deps.Queue, deps.Observer = queue, metrics
+	reconciler := handlers.New(wire.Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps)
+	changes := relay.New(standalone.Deliver(reconciler), metrics.Dropped, log)
+	metrics.Watch(reconciler, changes.Pending)
+
+	var ready atomic.Bool
+	refreshed := make(chan struct{})
+	d := &daemon{log: log}
+	d.add(func(ctx context.Context) error { return kubernetes.Watch(ctx, changes.Add) })
+	d.addLoop(func(ctx context.Context) { queue.Run(ctx, reconciler, log) })
+	d.addLoop(func(ctx context.Context) {
+		_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, cacheWait, true, func(context.Context) (bool, error) {
+			return kubernetes.Nodes == nil || kubernetes.Nodes.Synced(), nil
+		})
+		standalone.Sweep(ctx, reconciler, s.SweepInterval, func() {
+			ready.Store(true)
+			close(refreshed)
+		}, log)
+	})
+	d.addLoop(func(ctx context.Context) {
+		<-refreshed // until then the refresh and the changes would do the same work twice
+		changes.Run(ctx)
+	})
+	routes := functions.Routes(reconciler, functions.Options{
+		Log: log, Now: time.Now, Token: s.Token, Ready: ready.Load, Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
+	})
+	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, routes), d.serveGRPC(s.Server, reconciler)); err != nil {
+		return err
+	}
+	return d.run(ctx)
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/cmd/internal/report"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+const watchInterval = 2 * time.Second
+
+func statusCommand() *cobra.Command {
+	command := withSettings[settings.Status](&cobra.Command{
+		Use:   "status [POOL]",
+		Short: "Show the pools of a running headcount, or why one is the size it is",
+		Long:  "Show the pools of a running headcount, or why one is the size it is. POOL is an ID, or a name that is unique.",
+		Example: `  headcount status
+  headcount status aks-gpu-vmss --watch
+  HEADCOUNT_APP_URL=https://NAME.azurewebsites.net HEADCOUNT_APP_KEY=$(cat key) headcount status -o json`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completePools,
+	})
+	format := outputFlag(command)
+	watch := command.Flags().BoolP("watch", "w", false, "keep showing changes until interrupted")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		client, err := statusClient()
+		if err != nil {
+			return err
+		}
+		show := func(w io.Writer, overview pool.Overview) error { return showStatus(w, overview, args, format.json) }
+		overview, err := client.Pools(command.Context(), "")
+		if fault.Is(err, fault.Unavailable) {
+			return fmt.Errorf("%w\nis headcount running? HEADCOUNT_APP_URL says where to look", err)
+		}
+		if err != nil {
+			return err
+		}
+		if *watch {
+			return watchStatus(command, client, show, !format.json)
+		}
+		return show(command.OutOrStdout(), overview)
+	}
+	return command
+}
+
+func statusClient() (*app.Client, error) {
+	s, err := settings.Load[settings.Status]()
+	if err != nil {
+		return nil, err
+	}
+	if s.AppURL == "" {
+		host, port, _ := net.SplitHostPort(s.Listen)
+		if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+			host = "127.0.0.1"
+		}
+		s.AppURL = "http://" + net.JoinHostPort(host, port)
+	}
+	return appClient(s.App, s.Token)
+}
+
+func showStatus(w io.Writer, overview pool.Overview, names []string, asJSON bool) error {
+	if len(names) == 0 {
+		if asJSON {
+			return report.JSON(w, overview)
+		}
+		report.Pools(w, overview)
+		return nil
+	}
+	view, err := overview.Find(names[0])
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return report.JSON(w, view)
+	}
+	report.Pool(w, view)
+	return nil
+}
+
+// watchStatus redraws a terminal in place. Anywhere else it prints again only when the ledger has changed.
+func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer, pool.Overview) error, text bool) error {
+	ctx, out := command.Context(), command.OutOrStdout()
+	redraw := text && report.Terminal(out)
+	for etag := ""; ; {
+		var page bytes.Buffer
+		overview, err := client.Pools(ctx, etag)
+		if err == nil && overview.Pools != nil {
+			err = show(&page, overview)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			report.Line(command.ErrOrStderr(), "headcount: %v", err)
+		case redraw:
+			_, _ = fmt.Fprint(out, "\x1b[H\x1b[2J", page.String())
+		case page.Len() > 0:
+			etag = overview.ETag
+			_, _ = fmt.Fprintln(out, page.String())
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchInterval):
+		}
+	}
+}
+
+func completePools(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var ids []string
+	if client, err := statusClient(); err == nil && len(args) == 0 {
+		ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
+		defer cancel()
+		overview, _ := client.Pools(ctx, "")
+		for _, view := range overview.Pools {
+			if view.ID.Valid() {
+				ids = append(ids, string(view.ID))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}

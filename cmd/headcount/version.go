@@ -1,0 +1,35 @@
+package main
+
+import (
+	"cmp"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"headcount.dev/headcount/cmd/internal/report"
+	"headcount.dev/headcount/internal/ledger"
+)
+
+// version is set by the linker.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return cmp.Or(version, info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}
+
+func versionCommand() *cobra.Command {
+	command := &cobra.Command{Use: "version", Short: "Print the version, and the ledger format that it writes", Args: cobra.NoArgs}
+	format := outputFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if format.json {
+			return report.JSON(command.OutOrStdout(), map[string]any{"version": buildVersion(), "ledgerFormat": ledger.Format, "go": runtime.Version()})
+		}
+		report.Line(command.OutOrStdout(), "headcount %s (ledger format %d, %s)", buildVersion(), ledger.Format, runtime.Version())
+		return nil
+	}
+	return command
+}

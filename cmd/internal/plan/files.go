@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/cmd/internal/export"
+	"headcount.dev/headcount/cmd/internal/sandbox"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/sim"
+)
+
+// FromFiles plans on exported state, which the simulator serves to the same code that reads live Azure.
+func FromFiles(ctx context.Context, paths []string, s settings.Offline, called func()) (Plan, error) {
+	state, err := export.Read(paths...)
+	if err != nil {
+		return Plan{}, err
+	}
+	s.DryRun = true
+	whole := Plan{Pools: []pool.View{}, Changes: []handlers.Change{}, Notes: state.Notes}
+	subscriptions := state.Subscriptions
+	if len(subscriptions) == 0 {
+		subscriptions = []string{sim.DefaultSubscription}
+	}
+	// One headcount looks after one subscription.
+	for _, subscription := range subscriptions {
+		box, err := sandbox.New(sandbox.Options{
+			Start: time.Now(), Settings: s, Objects: true,
+			Azure:     sim.Config{Subscription: subscription, Groups: state.Groups[subscription], NoThrottling: true},
+			Transport: func(next http.RoundTripper) http.RoundTripper { return counter{next, called} },
+		})
+		if err == nil {
+			err = box.Load(ctx, state)
+		}
+		if err != nil {
+			return Plan{}, err
+		}
+		part, err := Make(ctx, box.Reconciler, box.Changes)
+		whole.Pools, whole.Changes, whole.Notices = merge(whole.Pools, part.Pools), merge(whole.Changes, part.Changes), merge(whole.Notices, part.Notices)
+		if err != nil {
+			return whole, err
+		}
+	}
+	if len(whole.Pools) == 0 && len(state.Objects) == 0 && !state.NodesGiven && len(state.Sets) == 0 && len(state.Notes) > 0 {
+		return whole, errors.New("the files hold no scale set and no Kubernetes object:\n" + strings.Join(state.Notes, "\n"))
+	}
+	slices.SortStableFunc(whole.Pools, func(a, b pool.View) int { return cmp.Compare(a.ID, b.ID) })
+	whole.hedge(state)
+	return whole, nil
+}
+
+// merge leaves out what an earlier subscription's sweep found too, since they share the cluster.
+func merge[T any](earlier, found []T) []T {
+	return append(earlier, slices.DeleteFunc(found, func(item T) bool {
+		return slices.ContainsFunc(earlier, func(had T) bool { return reflect.DeepEqual(had, item) })
+	})...)
+}
+
+// hedge takes back what only looks absent because no file listed it.
+func (p *Plan) hedge(state export.State) {
+	exported := func(id pool.ID) bool {
+		return slices.ContainsFunc(p.Pools, func(v pool.View) bool { return v.ID == id })
+	}
+	unsure := map[string]bool{}
+	for n := range p.Pools {
+		view := &p.Pools[n]
+		if !slices.Contains(state.Incomplete, string(view.ID)) {
+			continue
+		}
+		for _, stray := range view.UnlistedNodes {
+			unsure[stray.Node] = true
+		}
+		view.Instances = slices.DeleteFunc(view.Instances, func(i pool.InstanceView) bool { return i.Placeholder })
+		view.Warnings = slices.DeleteFunc(view.Warnings, func(w string) bool { return strings.HasPrefix(w, pool.GoneNodesWarning) })
+		view.UnlistedNodes = nil
+	}
+	p.Notices = slices.DeleteFunc(p.Notices, func(n pool.Notice) bool { return n.Reason == pool.GoneNodeReason })
+	p.Changes = slices.DeleteFunc(p.Changes, func(c handlers.Change) bool {
+		if unsure[c.Node] {
+			delete(c.Set, pool.PhaseAnnotation)
+		}
+		return (c.Pool != "" && !exported(c.Pool)) || (unsure[c.Node] && len(c.Set)+len(c.Remove) == 0)
+	})
+}
+
+type counter struct {
+	next   http.RoundTripper
+	called func()
+}
+
+func (c counter) RoundTrip(request *http.Request) (*http.Response, error) {
+	c.called()
+	return c.next.RoundTrip(request)
+}

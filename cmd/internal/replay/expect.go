@@ -1,0 +1,125 @@
+package replay
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/sim"
+)
+
+type object = map[string]any
+
+// unmet compares a step's expectation with the facts. A request that failed must have been expected to.
+func (p *Player) unmet(step Step, result Result) ([]string, error) {
+	want := object{}
+	if step.Expect != nil {
+		if err := json.Unmarshal(step.Expect, &want); err != nil {
+			return nil, fmt.Errorf("expect must be a mapping: %w", err)
+		}
+	}
+	if _, mentioned := want["error"]; !mentioned && (step.Increase != nil || step.Decrease != nil || step.DeleteNodes != nil) {
+		want["error"] = ""
+	}
+	if len(want) == 0 {
+		return nil, nil
+	}
+	var facts any
+	encoded, err := json.Marshal(p.facts(result))
+	if err == nil {
+		err = json.Unmarshal(encoded, &facts)
+	}
+	return compare("", want, facts), err
+}
+
+// facts is all that an expectation can speak of. Pools and sets go by their names.
+func (p *Player) facts(result Result) object {
+	type poolFacts struct {
+		pool.View
+		Phases map[pool.Phase]int `json:"phases"`
+		Errors []string           `json:"errors"`
+	}
+	pools, nodes, sets, reasons := object{}, object{}, object{}, map[string]int{}
+	for _, view := range p.Overview.Pools {
+		facts := poolFacts{View: view, Phases: map[pool.Phase]int{}, Errors: []string{}}
+		for _, phase := range pool.Phases() {
+			facts.Phases[phase] = view.CountPhases()[phase]
+		}
+		for _, instance := range view.Instances {
+			if instance.Error != nil {
+				facts.Errors = append(facts.Errors, string(instance.Error.Class)+"/"+instance.Error.Code)
+			}
+		}
+		pools[view.ID.Name()] = facts
+	}
+	for _, name := range p.Cluster.Names() {
+		node, _ := p.Cluster.Get(name)
+		annotations := map[string]string{}
+		for key, annotation := range node.Annotations {
+			annotations[key] = annotation.Value
+		}
+		nodes[name] = object{"providerID": node.ProviderID, "annotations": annotations, "shutdown": node.Shutdown, "uninitialized": node.Uninitialized}
+	}
+	truth := p.Azure.Snapshot()
+	for _, set := range truth.Sets {
+		written, scaledIn := []int{}, 0
+		for _, patch := range truth.Patches {
+			if patch.Pool == set.Pool {
+				written, scaledIn = append(written, patch.Capacity), scaledIn+len(patch.ScaledIn)
+			}
+		}
+		calls := truth.Counts.BySet[set.Pool]
+		sets[strings.ToLower(set.Name)] = object{"capacity": set.Capacity, "instances": len(set.Instances), "written": written,
+			"scaledIn": scaledIn, "deletes": calls[sim.CallDelete], "lists": calls[sim.CallListVMs]}
+	}
+	for _, notice := range p.Cluster.Notices() {
+		reasons[notice.Reason]++
+	}
+	return object{
+		"outcome": result.Outcome, "error": result.Error, "changes": len(result.Changes), "notices": p.Overview.Notices,
+		"pools": pools, "nodes": nodes, "azure": sets, "kubernetesEvents": reasons,
+		"calls": object{"reads": truth.Counts.Reads, "writes": truth.Counts.Writes, "throttled": truth.Counts.Throttled},
+	}
+}
+
+// compare lists where got differs from want. A mapping says only what it mentions, and null means absent.
+func compare(at string, want, got any) []string {
+	var misses []string
+	matches := false
+	switch want := want.(type) {
+	case object:
+		fields, isObject := got.(object)
+		part, isContains := want["contains"].(string)
+		limit, isLimit := want["atMost"].(float64)
+		number, isNumber := got.(float64)
+		switch {
+		case isContains:
+			matches = got != nil && strings.Contains(fmt.Sprint(got), part)
+		case isLimit:
+			matches = isNumber && number <= limit
+		case isObject:
+			matches = true
+			for _, key := range slices.Sorted(maps.Keys(want)) {
+				misses = append(misses, compare(at+"."+key, want[key], fields[key])...)
+			}
+		}
+	case []any:
+		items, isList := got.([]any)
+		if matches = (isList || got == nil) && len(items) == len(want); matches {
+			for n := range want {
+				misses = append(misses, compare(fmt.Sprintf("%s[%d]", at, n), want[n], items[n])...)
+			}
+		}
+	default:
+		matches = want == got
+	}
+	if matches {
+		return misses
+	}
+	wanted, _ := json.Marshal(want)
+	found, _ := json.Marshal(got)
+	return []string{fmt.Sprintf("expected %s to be %s, but it is %s", strings.TrimPrefix(at, "."), wanted, found)}
+}

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Pool answers "why is this pool this size, and what is wrong?"
+func Pool(w io.Writer, v pool.View) {
+	low, high := bounds(v)
+	scaling := "on"
+	if !v.Scalable {
+		scaling = v.NotScalable
+	}
+	Table(w, "", [][]string{
+		{"Pool:", string(v.ID)},
+		{"Size:", fmt.Sprintf("target %d, observed %d, expected nodes %d (min %s, max %s)", v.TargetSize, v.ObservedCapacity, v.ExpectedNodes, low, high)},
+		{"Observed:", fmt.Sprintf("%s (%s ago)", stamp(v.ObservedAt), age(v.AgeSeconds))},
+		{"Scaling:", scaling},
+	})
+	List(w, "Warnings", v.Warnings)
+
+	var instances, options, operations, history [][]string
+	for _, i := range v.Instances {
+		failure := ""
+		if i.Error != nil {
+			failure = fmt.Sprintf("%s (%s)", i.Error, i.Error.Class)
+		}
+		instances = append(instances, []string{path.Base(i.ProviderID), string(i.Phase), orDash(i.Node), failure})
+	}
+	for _, stray := range v.UnlistedNodes {
+		instances = append(instances, []string{"(not listed)", string(stray.Phase), stray.Node, ""})
+	}
+	for _, key := range slices.Sorted(maps.Keys(v.Options)) {
+		options = append(options, []string{key, v.Options[key], v.OptionSources[key]})
+	}
+	for _, o := range v.Operations {
+		what := strings.Join(o.Instances, ", ")
+		if o.Delta > 0 {
+			what = fmt.Sprintf("by %d, to %d", o.Delta, o.Capacity)
+		}
+		operations = append(operations, []string{o.Kind, what, string(o.Stage), stamp(o.Since)})
+	}
+	for _, change := range slices.Backward(v.History) {
+		history = append(history, []string{stamp(change.At), fmt.Sprintf("%d -> %d", change.From, change.To), number(change.Observed), change.Cause})
+	}
+	section(w, "Instances", []string{"INSTANCE", "PHASE", "NODE", "ERROR"}, instances)
+	section(w, "Options", []string{"OPTION", "VALUE", "FROM TAG"}, options)
+	section(w, "Operations in flight", []string{"KIND", "WHAT", "STAGE", "SINCE"}, operations)
+	section(w, "Size changes, newest first", []string{"TIME", "TARGET", "OBSERVED", "CAUSE"}, history)
+}
+
+func stamp(t time.Time) string {
+	return t.UTC().Format(time.RFC3339)
+}

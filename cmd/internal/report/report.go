@@ -1,0 +1,160 @@
+// Package report prints pools and changes for a terminal. All outside text passes through text.Printable.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// JSON prints a value for programs.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Line prints one line, whatever its arguments hold.
+func Line(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...)))
+}
+
+// Table prints rows in aligned columns.
+func Table(w io.Writer, indent string, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for n, cell := range row {
+			cells[n] = text.Printable(cell)
+		}
+		_, _ = fmt.Fprintln(table, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	}
+	_ = table.Flush()
+}
+
+// Pools prints one row per pool, and then all that is wrong.
+func Pools(w io.Writer, overview pool.Overview) {
+	if len(overview.Pools) == 0 {
+		Line(w, "No pools.")
+	} else {
+		rows := [][]string{{"POOL", "TARGET", "OBSERVED", "EXPECTED", "MIN", "MAX", "PHASES", "AGE", "WARNINGS"}}
+		for _, v := range overview.Pools {
+			low, high := bounds(v)
+			rows = append(rows, []string{string(v.ID), number(v.TargetSize), number(v.ObservedCapacity), number(v.ExpectedNodes),
+				low, high, Phases(v), age(v.AgeSeconds), number(len(v.Warnings))})
+		}
+		Table(w, "", rows)
+	}
+	var problems []string
+	for _, v := range overview.Pools {
+		for _, warning := range v.Warnings {
+			problems = append(problems, fmt.Sprintf("%s: %s", v.ID, warning))
+		}
+	}
+	for _, notice := range overview.Notices {
+		problems = append(problems, fmt.Sprintf("%s %s: %s", notice.Kind, notice.Name, notice.Message))
+	}
+	List(w, "Warnings", problems)
+}
+
+// Phases sums up a pool's instances, such as "3 Running, 1 Failed".
+func Phases(v pool.View) string {
+	var parts []string
+	counts := v.CountPhases()
+	for _, phase := range pool.Phases() {
+		if counts[phase] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[phase], phase))
+		}
+	}
+	return orDash(strings.Join(parts, ", "))
+}
+
+// Changes describes writes to the cluster, one line for all the objects that got the same.
+func Changes(changes []handlers.Change) []string {
+	type kind struct {
+		action handlers.Action
+		what   string
+	}
+	var order []kind
+	names := map[kind][]string{}
+	for _, change := range changes {
+		var parts []string
+		for _, key := range slices.Sorted(maps.Keys(change.Set)) {
+			parts = append(parts, key+"="+change.Set[key])
+		}
+		for _, key := range change.Remove {
+			parts = append(parts, "remove "+key)
+		}
+		if change.Reason != "" {
+			parts = append(parts, change.Reason)
+		}
+		k := kind{change.Action, strings.Join(parts, ", ")}
+		if names[k] == nil {
+			order = append(order, k)
+		}
+		names[k] = append(names[k], change.Node+change.Object)
+	}
+	lines := make([]string, len(order))
+	for n, k := range order {
+		lines[n] = fmt.Sprintf("%s %s: %s", k.action, text.Some(names[k]), k.what)
+	}
+	return lines
+}
+
+func section(w io.Writer, title string, header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	if header != nil {
+		rows = slices.Insert(rows, 0, header)
+	}
+	_, _ = fmt.Fprintf(w, "\n%s:\n", title)
+	Table(w, "  ", rows)
+}
+
+// List prints a titled list, if there is anything in it.
+func List(w io.Writer, title string, lines []string) {
+	section(w, title, nil, column(lines))
+}
+
+func column(lines []string) [][]string {
+	rows := make([][]string, len(lines))
+	for n, line := range lines {
+		rows[n] = []string{line}
+	}
+	return rows
+}
+
+func bounds(v pool.View) (low, high string) {
+	if v.MaxSize == 0 && !v.Scalable {
+		return "-", "-"
+	}
+	return number(v.MinSize), number(v.MaxSize)
+}
+
+func age(seconds int) string {
+	return duration.HumanDuration(time.Duration(seconds) * time.Second)
+}
+
+func number(n int) string {
+	return fmt.Sprint(n)
+}
+
+func orDash(s string) string {
+	if s == "" {
+		return "-"
+	}
+	return s
+}

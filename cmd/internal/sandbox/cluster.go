@@ -1,0 +1,201 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Cluster is Nodes in memory. It keeps to the API server's rules on who owns an annotation.
+type Cluster struct {
+	mu      sync.Mutex
+	nodes   map[string]*pool.Node // never changed in place: a census may still hold them
+	index   pool.NodeIndex
+	notices []pool.Notice
+	version int
+	down    bool
+}
+
+var errClusterDown = errors.New("the API server does not answer")
+
+// SetDown makes every call fail, or work again.
+func (c *Cluster) SetDown(down bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.down = down
+}
+
+// Put creates or replaces a Node, as someone other than headcount.
+func (c *Cluster) Put(node pool.Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.store(&node)
+}
+
+// Remove deletes a Node, as someone other than headcount.
+func (c *Cluster) Remove(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.nodes, name)
+	c.index = nil
+}
+
+// Get returns a copy of a Node.
+func (c *Cluster) Get(name string) (pool.Node, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	node, ok := c.nodes[name]
+	if !ok {
+		return pool.Node{}, false
+	}
+	return *clone(node), true
+}
+
+// Names lists the Nodes, in order.
+func (c *Cluster) Names() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.nodes))
+}
+
+// Notices lists the Kubernetes Events that were created.
+func (c *Cluster) Notices() []pool.Notice {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.notices)
+}
+
+func (c *Cluster) store(node *pool.Node) {
+	c.version++
+	if node.ResourceVersion = strconv.Itoa(c.version); node.UID == "" {
+		node.UID = "uid-" + node.ResourceVersion
+	}
+	c.nodes[node.Name], c.index = node, nil
+}
+
+func clone(node *pool.Node) *pool.Node {
+	copied := *node
+	copied.Annotations = map[string]pool.Annotation{}
+	maps.Copy(copied.Annotations, node.Annotations)
+	return &copied
+}
+
+// Nodes implements handlers.Cluster.
+func (c *Cluster) Nodes(context.Context, bool) (pool.Census, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.down {
+		return pool.Census{}, errClusterDown
+	}
+	if c.index == nil {
+		c.index = pool.IndexNodes(slices.Collect(maps.Values(c.nodes)))
+	}
+	return pool.Census{Index: c.index, Live: true}, nil
+}
+
+// Node implements handlers.Cluster.
+func (c *Cluster) Node(_ context.Context, name string) (*pool.Node, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current(name)
+}
+
+func (c *Cluster) current(name string) (*pool.Node, error) {
+	node, ok := c.nodes[name]
+	switch {
+	case c.down:
+		return nil, errClusterDown
+	case !ok:
+		return nil, fault.New(fault.NotFound, "there is no Node %q", name)
+	}
+	return clone(node), nil
+}
+
+// edit changes the Node that was read, and no successor of it. A nil result deletes it.
+func (c *Cluster) edit(read *pool.Node, change func(*pool.Node) (*pool.Node, error)) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	node, err := c.current(read.Name)
+	if err != nil {
+		return err
+	}
+	if node.UID != read.UID {
+		return fault.New(fault.NotFound, "Node %q has been replaced", read.Name)
+	}
+	if node, err = change(node); node != nil {
+		c.store(node)
+	} else if err == nil {
+		delete(c.nodes, read.Name)
+		c.index = nil
+	}
+	return err
+}
+
+// Annotate implements handlers.Cluster.
+func (c *Cluster) Annotate(_ context.Context, read *pool.Node, annotations map[string]string) error {
+	return c.edit(read, func(node *pool.Node) (*pool.Node, error) {
+		for key, had := range node.Annotations {
+			value, kept := annotations[key]
+			theirs := !had.Ours || had.Shared
+			switch {
+			case kept && theirs && value != had.Value:
+				return nil, fault.New(fault.Conflict, "annotation %s has another manager", key)
+			case theirs:
+				node.Annotations[key] = pool.Annotation{Value: had.Value, Ours: kept, Shared: kept}
+			default:
+				delete(node.Annotations, key)
+			}
+		}
+		for key, value := range annotations {
+			node.Annotations[key] = pool.Annotation{Value: value, Ours: true, Shared: node.Annotations[key].Shared}
+		}
+		return node, nil
+	})
+}
+
+// SetShutdown implements handlers.Cluster.
+func (c *Cluster) SetShutdown(_ context.Context, read *pool.Node, shutdown bool) error {
+	return c.edit(read, func(node *pool.Node) (*pool.Node, error) {
+		node.Shutdown, node.ShutdownMarked = shutdown, shutdown
+		return node, nil
+	})
+}
+
+// Initialize implements handlers.Cluster.
+func (c *Cluster) Initialize(_ context.Context, read *pool.Node, identity pool.Identity) error {
+	return c.edit(read, func(node *pool.Node) (*pool.Node, error) {
+		if node.Uninitialized = false; node.ProviderID == "" {
+			node.ProviderID = identity.ProviderID
+		}
+		return node, nil
+	})
+}
+
+// Delete implements handlers.Cluster.
+func (c *Cluster) Delete(_ context.Context, read *pool.Node) error {
+	return c.edit(read, func(node *pool.Node) (*pool.Node, error) {
+		if node.ResourceVersion != read.ResourceVersion {
+			return nil, fault.New(fault.Conflict, "Node %q has changed", node.Name)
+		}
+		return nil, nil
+	})
+}
+
+// Report implements handlers.Cluster.
+func (c *Cluster) Report(_ context.Context, notice pool.Notice) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.down {
+		return errClusterDown
+	}
+	if !slices.Contains(c.notices, notice) {
+		c.notices = append(c.notices, notice)
+	}
+	return nil
+}

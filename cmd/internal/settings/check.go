@@ -1,0 +1,139 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func (s Serve) check() error {
+	return errors.Join(s.Azure.check(), s.State.check(), s.Server.check(), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
+}
+
+func (s Functions) check() error {
+	return errors.Join(s.Azure.check(), s.State.check(), checkURL("HEADCOUNT_QUEUE", s.Queue.Queue), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster),
+		require("FUNCTIONS_CUSTOMHANDLER_PORT", s.Port != 0, "the Functions host sets it; to run without the host, use headcount serve"))
+}
+
+func (s Agent) check() error {
+	return errors.Join(require("HEADCOUNT_APP_URL", s.AppURL != "", "it is required"), s.Server.check(), s.Cluster.check())
+}
+
+func (s Plan) check() error {
+	return errors.Join(s.Azure.check(), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
+}
+
+func (Status) check() error {
+	return nil
+}
+
+func (s Rules) check() error {
+	return errors.Join(
+		require("HEADCOUNT_SWEEP_INTERVAL", s.SweepInterval > 0, "it must be above zero"),
+		require("HEADCOUNT_FULL_REFRESH", s.FullRefresh > 0, "it must be above zero"),
+		require("HEADCOUNT_GONE_NODE_GRACE", s.GoneNodeGrace >= 0, "it must not be negative"),
+	)
+}
+
+func (s Azure) check() error {
+	const notInNames = "/:\\?#% "
+	return errors.Join(
+		require("HEADCOUNT_SUBSCRIPTION_ID", s.SubscriptionID != "", "it is required; az account show --query id prints it"),
+		require("HEADCOUNT_SUBSCRIPTION_ID", !strings.ContainsAny(s.SubscriptionID, notInNames), "give the bare ID, not a name or a path"),
+		require("HEADCOUNT_RESOURCE_GROUPS", len(s.ResourceGroups) > 0, "it is required; on AKS, give the node resource group"),
+		require("HEADCOUNT_RESOURCE_GROUPS", !strings.ContainsAny(strings.Join(s.ResourceGroups, ","), notInNames+";"), "give bare names, separated by commas"),
+		checkURL("HEADCOUNT_ARM_ENDPOINT", s.ARMEndpoint),
+	)
+}
+
+func (s State) check() error {
+	var store error
+	if s.InBlobs() {
+		store = checkURL("HEADCOUNT_STORE", s.Store)
+	}
+	return errors.Join(store,
+		require("HEADCOUNT_STORE", s.Store != "", "it is required: a file path, or a blob container URL"),
+		checkURL("HEADCOUNT_TOPIC_ENDPOINT", s.TopicEndpoint),
+		require("HEADCOUNT_TOPIC_ENDPOINT", s.TopicKey == "" || s.TopicEndpoint != "", "HEADCOUNT_TOPIC_KEY needs it"),
+	)
+}
+
+// InBlobs reports whether the store is a blob container, and not a file.
+func (s State) InBlobs() bool {
+	return strings.Contains(s.Store, "://")
+}
+
+func (s Server) check() error {
+	local, err := checkAddress("HEADCOUNT_LISTEN", s.Listen)
+	problems := []error{err,
+		require("HEADCOUNT_TOKEN", err != nil || local || s.Token != "", "it is required when HEADCOUNT_LISTEN is not a loopback address"),
+		require("HEADCOUNT_MAX_VIEW_AGE", s.MaxViewAge >= time.Second, "it must be a second or more"),
+	}
+	if s.GRPCListen != "" {
+		local, err := checkAddress("HEADCOUNT_GRPC_LISTEN", s.GRPCListen)
+		plain := err != nil || (local && cmp.Or(s.GRPCCert, s.GRPCKey, s.GRPCClientCA) == "")
+		const why = "mTLS needs the certificate, the key and the client CA, and only loopback may do without"
+		problems = append(problems, err,
+			require("HEADCOUNT_GRPC_CERT", plain || s.GRPCCert != "", why),
+			require("HEADCOUNT_GRPC_KEY", plain || s.GRPCKey != "", why),
+			require("HEADCOUNT_GRPC_CLIENT_CA", plain || s.GRPCClientCA != "", why))
+	}
+	return errors.Join(problems...)
+}
+
+func (s Cluster) check() error {
+	return errors.Join(
+		checkURL("HEADCOUNT_KUBE_SERVER", s.KubeServer),
+		require("HEADCOUNT_KUBE_SERVER", s.KubeServer == "" || len(s.KubeconfigData) == 0, "set it or HEADCOUNT_KUBECONFIG_DATA, not both"),
+		require("HEADCOUNT_MANAGEMENT_KUBECONFIG", s.ManagementKubeconfig == "" || len(s.ManagementKubeconfigData) == 0,
+			"set it or HEADCOUNT_MANAGEMENT_KUBECONFIG_DATA, not both"),
+	)
+}
+
+// Managed reports whether the Machines live in a separate management cluster.
+func (s Cluster) Managed() bool {
+	return s.ManagementKubeconfig != "" || len(s.ManagementKubeconfigData) > 0
+}
+
+func oneCluster(rules Rules, cluster Cluster) error {
+	return require("HEADCOUNT_CLUSTER_API_CLUSTER", !cluster.Managed() || rules.ClusterAPICluster != "",
+		"it is required with a management cluster, which may hold other clusters' Machines")
+}
+
+func require(variable string, ok bool, problem string) error {
+	if ok {
+		return nil
+	}
+	return Wrong(variable, "%s", problem)
+}
+
+func checkURL(variable, value string) error {
+	u, err := url.Parse(value)
+	return require(variable, value == "" || (err == nil && u.Host != "" && (u.Scheme == "https" || (u.Scheme == "http" && Loopback(value)))),
+		"it must be an https URL, or an http one on loopback")
+}
+
+func checkAddress(variable, address string) (loopback bool, err error) {
+	host, port, err := net.SplitHostPort(address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return false, Wrong(variable, "%q is not of the form host:port", address)
+	}
+	return LoopbackHost(host), nil
+}
+
+// Loopback reports whether a URL names this machine.
+func Loopback(rawURL string) bool {
+	u, err := url.Parse(rawURL)
+	return err == nil && LoopbackHost(u.Hostname())
+}
+
+// LoopbackHost reports whether a host name or address is this machine's loopback.
+func LoopbackHost(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
+}

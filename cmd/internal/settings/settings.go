@@ -1,0 +1,125 @@
+// Package settings reads and checks the HEADCOUNT_ environment variables.
+package settings
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Rules say what headcount does with the pools that it finds. All are optional.
+type Rules struct {
+	DiscoveryTags     Tags          `envconfig:"HEADCOUNT_DISCOVERY_TAGS" desc:"k=v,k=v that a set must carry"`
+	Bounds            Bounds        `envconfig:"HEADCOUNT_BOUNDS" desc:"min:max:name,... beats the min and max tags"`
+	SweepInterval     time.Duration `envconfig:"HEADCOUNT_SWEEP_INTERVAL" default:"1m" desc:"time between sweeps"`
+	FullRefresh       time.Duration `envconfig:"HEADCOUNT_FULL_REFRESH" default:"30m" desc:"longest time between lists of a set's instances"`
+	Scaling           bool          `envconfig:"HEADCOUNT_SCALING" desc:"allow increase, decrease and delete-nodes"`
+	ScaleAKSPools     bool          `envconfig:"HEADCOUNT_SCALE_AKS_POOLS" desc:"also scale sets tagged aks-managed-*"`
+	InitializeNodes   bool          `envconfig:"HEADCOUNT_INITIALIZE_NODES" desc:"initialize Nodes that have the uninitialized taint"`
+	DeleteGoneNodes   bool          `envconfig:"HEADCOUNT_DELETE_GONE_NODES" desc:"delete Nodes whose VMs do not exist"`
+	GoneNodeGrace     time.Duration `envconfig:"HEADCOUNT_GONE_NODE_GRACE" default:"2m" desc:"least age of a Node that may be deleted"`
+	DryRun            bool          `envconfig:"HEADCOUNT_DRY_RUN" desc:"keep the ledger, and change nothing else"`
+	ClusterAPICluster string        `envconfig:"HEADCOUNT_CLUSTER_API_CLUSTER" desc:"[namespace/]name of the Cluster whose Machines are ours"`
+}
+
+// Azure says which Azure, and which part of it.
+type Azure struct {
+	SubscriptionID string `envconfig:"HEADCOUNT_SUBSCRIPTION_ID" desc:"the subscription; required"`
+	ResourceGroups List   `envconfig:"HEADCOUNT_RESOURCE_GROUPS" desc:"comma-separated groups that hold the sets; required"`
+	ARMEndpoint    string `envconfig:"HEADCOUNT_ARM_ENDPOINT" desc:"default is public Azure; a loopback URL gets a dummy token"`
+}
+
+// Cluster says how to reach Kubernetes, where KUBECONFIG and in-cluster access do not.
+type Cluster struct {
+	KubeconfigData           Base64 `envconfig:"HEADCOUNT_KUBECONFIG_DATA" desc:"a whole kubeconfig, in base64"`
+	KubeServer               string `envconfig:"HEADCOUNT_KUBE_SERVER" desc:"URL of an Entra-enabled API server"`
+	KubeCA                   Base64 `envconfig:"HEADCOUNT_KUBE_CA" desc:"its CA certificate: PEM, in base64"`
+	ManagementKubeconfig     string `envconfig:"HEADCOUNT_MANAGEMENT_KUBECONFIG" desc:"kubeconfig file of a Cluster API management cluster"`
+	ManagementKubeconfigData Base64 `envconfig:"HEADCOUNT_MANAGEMENT_KUBECONFIG_DATA" desc:"the same, in base64"`
+	KubeletConfig            string `envconfig:"HEADCOUNT_KUBELET_CONFIG" desc:"name of the KubeletConfig to guard"`
+}
+
+// State says where the ledger is kept and where its events go.
+type State struct {
+	Store                   string `envconfig:"HEADCOUNT_STORE" desc:"a file path or a blob container URL; required"`
+	StorageConnectionString string `envconfig:"HEADCOUNT_STORAGE_CONNECTION_STRING" desc:"for the container and queue, instead of the identity"`
+	TopicEndpoint           string `envconfig:"HEADCOUNT_TOPIC_ENDPOINT" desc:"Event Grid topic for outgoing events"`
+	TopicKey                string `envconfig:"HEADCOUNT_TOPIC_KEY" desc:"its key, instead of the identity"`
+}
+
+// Queue is where the Functions app puts rechecks.
+type Queue struct {
+	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue headcount-rechecks"`
+}
+
+// Server says where a long-running process listens.
+type Server struct {
+	Listen       string        `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"HTTP address; any but loopback needs the token"`
+	Token        string        `envconfig:"HEADCOUNT_TOKEN" desc:"bearer token for every route but the probes"`
+	GRPCListen   string        `envconfig:"HEADCOUNT_GRPC_LISTEN" desc:"address for cluster-autoscaler; off if empty"`
+	GRPCCert     string        `envconfig:"HEADCOUNT_GRPC_CERT" desc:"server certificate file; needed off loopback"`
+	GRPCKey      string        `envconfig:"HEADCOUNT_GRPC_KEY" desc:"its key file"`
+	GRPCClientCA string        `envconfig:"HEADCOUNT_GRPC_CLIENT_CA" desc:"CA file for the autoscaler's certificate"`
+	MaxViewAge   time.Duration `envconfig:"HEADCOUNT_MAX_VIEW_AGE" default:"5m" desc:"oldest data that the autoscaler may act on"`
+}
+
+// App says how to reach a running headcount.
+type App struct {
+	AppURL      string `envconfig:"HEADCOUNT_APP_URL" desc:"base URL of the Functions app, or of a serve"`
+	AppKey      string `envconfig:"HEADCOUNT_APP_KEY" desc:"function key of Events and Pools"`
+	AppScaleKey string `envconfig:"HEADCOUNT_APP_SCALE_KEY" desc:"function key of Scale"`
+}
+
+// Logging says how much is logged.
+type Logging struct {
+	LogLevel slog.Level `envconfig:"HEADCOUNT_LOG_LEVEL" default:"info" desc:"debug, info, warn or error"`
+}
+
+// Serve is the settings of the serve command.
+type Serve struct {
+	Azure
+	State
+	Server
+	Rules
+	Cluster
+	Logging
+}
+
+// Functions is the settings of the functions command.
+type Functions struct {
+	Azure
+	State
+	Queue
+	Rules
+	Cluster
+	Logging
+	Port uint16 `envconfig:"FUNCTIONS_CUSTOMHANDLER_PORT" desc:"set by the Functions host"`
+}
+
+// Agent is the settings of the agent command.
+type Agent struct {
+	App
+	Server
+	Cluster
+	Logging
+	ClusterAPICluster string `envconfig:"HEADCOUNT_CLUSTER_API_CLUSTER" desc:"[namespace/]name of the Cluster whose Machines are ours"`
+}
+
+// Plan is the settings of the plan command on live Azure.
+type Plan struct {
+	Azure
+	Rules
+	Cluster
+}
+
+// Offline is the settings that count in plan --state and replay.
+type Offline struct {
+	Rules
+	KubeletConfig string `envconfig:"HEADCOUNT_KUBELET_CONFIG" desc:"name of the KubeletConfig to guard"`
+}
+
+// Status is the settings of the status command.
+type Status struct {
+	App
+	Listen string `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"address of a serve, where there is no HEADCOUNT_APP_URL"`
+	Token  string `envconfig:"HEADCOUNT_TOKEN" desc:"bearer token of a serve"`
+}

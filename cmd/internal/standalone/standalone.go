@@ -1,0 +1,88 @@
+// Package standalone does in one process what the Functions host's queue and timer do.
+package standalone
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/handlers"
+)
+
+const recheckWorkers = 8
+
+// Queue holds rechecks in memory. A restart loses them, and its full refresh makes up for that.
+type Queue struct {
+	tasks workqueue.TypedRateLimitingInterface[handlers.Task]
+}
+
+// NewQueue returns an empty Queue.
+func NewQueue() *Queue {
+	return &Queue{workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[handlers.Task](time.Second, time.Minute))}
+}
+
+// Send implements handlers.Queue.
+func (q *Queue) Send(_ context.Context, task handlers.Task, delay time.Duration) error {
+	q.tasks.AddAfter(task, delay)
+	return nil
+}
+
+// Run does the rechecks as they fall due, until ctx ends.
+func (q *Queue) Run(ctx context.Context, reconciler *handlers.Reconciler, log *slog.Logger) {
+	const maxTries = 5 // as the Functions host; after that the sweep takes over
+	defer context.AfterFunc(ctx, q.tasks.ShutDown)()
+	var workers sync.WaitGroup
+	for range recheckWorkers {
+		workers.Go(func() {
+			for task, stopped := q.tasks.Get(); !stopped && ctx.Err() == nil; task, stopped = q.tasks.Get() {
+				err := reconciler.Recheck(ctx, task)
+				logFailure(ctx, log, "recheck failed", err)
+				if err != nil && q.tasks.NumRequeues(task) < maxTries {
+					q.tasks.AddRateLimited(task)
+				} else {
+					q.tasks.Forget(task)
+				}
+				q.tasks.Done(task)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// Sweep does a full refresh, calls refreshed, and then sweeps at each interval until ctx ends.
+func Sweep(ctx context.Context, reconciler *handlers.Reconciler, interval time.Duration, refreshed func(), log *slog.Logger) {
+	logFailure(ctx, log, "full refresh failed", reconciler.Refresh(ctx))
+	refreshed()
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			logFailure(ctx, log, "sweep failed", reconciler.Sweep(ctx))
+		}
+	}
+}
+
+// Deliver hands the watches' changes straight to the reconciler.
+func Deliver(reconciler *handlers.Reconciler) func(context.Context, []events.Change) error {
+	return func(ctx context.Context, changes []events.Change) error {
+		triggers := make([]events.Trigger, len(changes))
+		for n, change := range changes {
+			triggers[n] = change.Trigger()
+		}
+		_, err := reconciler.Handle(ctx, triggers)
+		return err
+	}
+}
+
+func logFailure(ctx context.Context, log *slog.Logger, message string, err error) {
+	if err != nil && ctx.Err() == nil {
+		log.LogAttrs(ctx, slog.LevelError, message, slog.String("error", err.Error()))
+	}
+}

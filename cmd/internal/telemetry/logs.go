@@ -1,0 +1,57 @@
+package telemetry
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Logs tells the facts of the metrics as log lines, since nothing can scrape a function.
+type Logs struct {
+	Log *slog.Logger
+}
+
+// Received implements handlers.Observer.
+func (l Logs) Received(outcome handlers.Outcome, lag time.Duration) {
+	l.Log.Info("event", slog.String("outcome", string(outcome)), slog.Float64("lagSeconds", lag.Seconds()))
+}
+
+// Changed implements handlers.Observer. The handlers log each change themselves.
+func (Logs) Changed(handlers.Change) {}
+
+// Called logs a request to Azure.
+func (l Logs) Called(method string, status int) {
+	l.Log.Info("azure", slog.String("method", method), slog.Int("status", status))
+}
+
+// Logged is a Reconciler that logs each pool's figures after a sweep.
+type Logged struct {
+	*handlers.Reconciler
+	Log *slog.Logger
+}
+
+// Sweep sweeps, and then logs the pools.
+func (l Logged) Sweep(ctx context.Context) error {
+	sweepErr := l.Reconciler.Sweep(ctx)
+	overview, err := l.Pools(ctx, "")
+	if err != nil {
+		l.Log.LogAttrs(ctx, slog.LevelWarn, "pools not logged", slog.String("error", err.Error()))
+	}
+	for _, v := range overview.Pools {
+		attrs := []slog.Attr{
+			slog.String("pool", string(v.ID)), slog.Int("targetSize", v.TargetSize), slog.Int("observedCapacity", v.ObservedCapacity),
+			slog.Int("expectedNodes", v.ExpectedNodes), slog.Int("ageSeconds", v.AgeSeconds), slog.Int("warnings", len(v.Warnings)),
+			slog.Int("outboxDepth", v.OutboxDepth), slog.Int("droppedEvents", v.DroppedEvents),
+		}
+		counts := v.CountPhases()
+		for _, phase := range pool.Phases() {
+			attrs = append(attrs, slog.Int(strings.ToLower(string(phase)), counts[phase]))
+		}
+		l.Log.LogAttrs(ctx, slog.LevelInfo, "pool", attrs...)
+	}
+	return sweepErr
+}

@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/adapters/kube"
+	"headcount.dev/headcount/adapters/kubeletconfig"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/events"
+)
+
+// Kubernetes is the adapters that talk to clusters. Nodes is nil, as are the others, if there is none.
+type Kubernetes struct {
+	Nodes          *kube.Cluster
+	machines       *capi.Backend
+	kubeletConfigs *kubeletconfig.Client
+	guarding       bool
+}
+
+// Kubernetes connects the cluster. With simulated set, only a kubeconfig that was asked for by name counts.
+func (w *Wiring) Kubernetes(s settings.Cluster, machines capi.Options, simulated bool) (Kubernetes, error) {
+	workload, err := w.workloadConfig(s, simulated)
+	if workload == nil {
+		return Kubernetes{}, err
+	}
+	management := workload
+	if s.Managed() {
+		if management, err = managementConfig(s); err != nil {
+			return Kubernetes{}, err
+		}
+	}
+	k := Kubernetes{guarding: s.KubeletConfig != ""}
+	if k.Nodes, err = kube.New(workload); err != nil {
+		return Kubernetes{}, err
+	}
+	workloadObjects, err := dynamicClient(workload)
+	if err != nil {
+		return Kubernetes{}, err
+	}
+	managementObjects, err := dynamicClient(management)
+	if err != nil {
+		return Kubernetes{}, err
+	}
+	k.machines, k.kubeletConfigs = capi.New(managementObjects, machines), kubeletconfig.New(workloadObjects)
+	return k, nil
+}
+
+func dynamicClient(config *rest.Config) (dynamic.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // the API server's own fairness rules pace us
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("creating a Kubernetes client: %w", err)
+	}
+	return client, nil
+}
+
+// Watch tells emit of every change that matters, until ctx ends.
+func (k Kubernetes) Watch(ctx context.Context, emit func(events.Change)) error {
+	if k.Nodes == nil {
+		return nil
+	}
+	watches, ctx := errgroup.WithContext(ctx)
+	watches.Go(func() error { return k.Nodes.Watch(ctx, emit) })
+	watches.Go(func() error { return k.machines.Watch(ctx, emit) })
+	if k.guarding {
+		watches.Go(func() error { return k.kubeletConfigs.Watch(ctx, emit) })
+	}
+	return watches.Wait()
+}

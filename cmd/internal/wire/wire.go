@@ -1,0 +1,82 @@
+// Package wire builds the adapters that the settings ask for. None of it makes a call.
+package wire
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/handlers"
+)
+
+// poolWorkers is how many pools one invocation handles at once.
+const poolWorkers = 8
+
+// Config gives the handlers their part of the settings.
+func Config(subscription string, rules settings.Rules, kubeletConfig string) handlers.Config {
+	return handlers.Config{
+		Subscription: subscription, Filtered: len(rules.DiscoveryTags) > 0, Bounds: rules.Bounds,
+		FullRefresh: rules.FullRefresh, GoneNodeGrace: rules.GoneNodeGrace,
+		Scaling: rules.Scaling, InitializeNodes: rules.InitializeNodes, DeleteGoneNodes: rules.DeleteGoneNodes, DryRun: rules.DryRun,
+		KubeletConfig: kubeletConfig, Workers: poolWorkers,
+	}
+}
+
+// Wiring builds the adapters of one process, which share a credential.
+type Wiring struct {
+	log   *slog.Logger
+	chain func() (*azidentity.DefaultAzureCredential, error)
+}
+
+// New returns a Wiring.
+func New(log *slog.Logger) *Wiring {
+	return &Wiring{log: log, chain: sync.OnceValues(func() (*azidentity.DefaultAzureCredential, error) {
+		return azidentity.NewDefaultAzureCredential(nil)
+	})}
+}
+
+// credential is nil for a loopback endpoint, or one that has a key: then no chain is ever built.
+func (w *Wiring) credential(endpoint, key string) (azcore.TokenCredential, error) {
+	if key != "" || settings.Loopback(endpoint) {
+		return nil, nil
+	}
+	chain, err := w.chain()
+	if err != nil {
+		return nil, fmt.Errorf("building the Azure credential: %w", err)
+	}
+	return chain, nil
+}
+
+// Sources connects the sources of truth. The caller adds the store, the queue and the observer.
+func (w *Wiring) Sources(scope settings.Azure, rules settings.Rules, kubernetes Kubernetes, onCall func(method string, status int)) (handlers.Deps, error) {
+	credential, err := w.credential(scope.ARMEndpoint, "")
+	if err != nil {
+		return handlers.Deps{}, err
+	}
+	sets, err := azure.New(azure.Options{
+		Subscription: scope.SubscriptionID, Groups: scope.ResourceGroups, DiscoveryTags: rules.DiscoveryTags, ScaleAKSPools: rules.ScaleAKSPools,
+		Endpoint: scope.ARMEndpoint, Credential: credential, Now: time.Now, OnCall: onCall,
+	})
+	if err != nil {
+		return handlers.Deps{}, err
+	}
+	deps := handlers.Deps{Backends: []handlers.Backend{sets}, VMs: sets, Clock: wallClock{}, Log: w.log}
+	if kubernetes.Nodes == nil {
+		w.log.Warn("there is no cluster to talk to: no Node is annotated, and no instance is reported as a creation error")
+		return deps, nil
+	}
+	deps.Cluster, deps.KubeletConfigs = kubernetes.Nodes, kubernetes.kubeletConfigs
+	deps.Backends = []handlers.Backend{kubernetes.machines.Shadow(sets), kubernetes.machines}
+	return deps, nil
+}
+
+type wallClock struct{}
+
+func (wallClock) Now() time.Time        { return time.Now() }
+func (wallClock) Sleep(d time.Duration) { time.Sleep(d) }
