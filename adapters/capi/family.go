@@ -44,7 +44,7 @@ func (b *Backend) readFamily(ctx context.Context, id pool.ID) (*family, error) {
 		return nil, err
 	}
 	f.machines = filter(f.machines, func(m *object) bool {
-		return slices.ContainsFunc(f.sets, func(set *object) bool { return m.owner(machineSet) == set.Name }) ||
+		return slices.ContainsFunc(f.sets, func(set *object) bool { return m.setName() == set.Name }) ||
 			(isDeployment && m.Labels[deploymentLabel] == head.Name)
 	})
 	return f, nil
@@ -64,7 +64,7 @@ func (f *family) liveSets() []string {
 		}
 	}
 	for _, m := range f.active() {
-		if name := m.owner(machineSet); name != "" {
+		if name := m.setName(); name != "" {
 			names = append(names, name)
 		}
 	}

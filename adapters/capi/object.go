@@ -24,6 +24,7 @@ const (
 	deleteAnnotation  = apiGroup + "/delete-machine"
 	pausedAnnotation  = apiGroup + "/paused"
 	clusterLabel      = apiGroup + "/cluster-name"
+	setLabel          = apiGroup + "/set-name"
 	deploymentLabel   = apiGroup + "/deployment-name"
 )
 
@@ -76,7 +77,7 @@ func decode(full *unstructured.Unstructured) (*object, error) {
 		return nil, fmt.Errorf("%s %s/%s has a field of the wrong type: %w", full.GetKind(), full.GetNamespace(), full.GetName(), err)
 	}
 	o.ManagedFields, o.Finalizers = nil, nil
-	maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != clusterLabel && key != deploymentLabel })
+	maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != clusterLabel && key != setLabel && key != deploymentLabel })
 	maps.DeleteFunc(o.Annotations, func(key, _ string) bool { return !isTag(key) && key != deleteAnnotation && key != pausedAnnotation })
 	return o, nil
 }
@@ -112,6 +113,9 @@ func (o *object) owner(k kind) string {
 	}
 	return ""
 }
+
+// setName is a Machine's MachineSet: its owner or, until one adopts it, the one that its label names.
+func (o *object) setName() string { return cmp.Or(o.owner(machineSet), o.Labels[setLabel]) }
 
 // isPool reports whether a MachineDeployment or MachineSet is one of ours.
 func (b *Backend) isPool(o *object) bool {

@@ -149,7 +149,7 @@ func (w *watched) poolOf(o *object) pool.ID {
 	for _, owner := range []struct {
 		kind kind
 		name string
-	}{{machineSet, o.owner(machineSet)}, {machineDeployment, o.owner(machineDeployment)}, {machineDeployment, o.Labels[deploymentLabel]}} {
+	}{{machineSet, o.setName()}, {machineDeployment, o.owner(machineDeployment)}, {machineDeployment, o.Labels[deploymentLabel]}} {
 		// Owners are of a higher kind, which also rules out a loop.
 		if owner.kind == o.kind() || o.kind() == machineDeployment {
 			continue
