@@ -1,0 +1,56 @@
+package functions_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"headcount.dev/headcount/internal/testenv"
+)
+
+// coreTools is the real host, as `func start` runs it.
+type coreTools struct{ process *testenv.Process }
+
+func (c coreTools) stop()          { c.process.Stop() }
+func (c coreTools) output() string { return c.process.Output() }
+
+func startCoreTools(t *testing.T, a *app, addr string) host {
+	t.Helper()
+	temp := t.TempDir()
+	writeSecrets(t, filepath.Join(temp, "secrets", "functions", "secrets"), a.keys)
+	_, port, _ := net.SplitHostPort(addr)
+	c := coreTools{testenv.StartIn(t, a.dir, append(a.env(),
+		"TMPDIR="+temp, "AzureWebJobsSecretStorageType=files",
+		"FUNCTIONS_WORKER_RUNTIME=custom", "FUNCTIONS_CORE_TOOLS_TELEMETRY_OPTOUT=1",
+		"AzureWebJobs.Sweep.Disabled=true", // it then runs only on demand
+		overrides+"logging__logLevel__Function=Information",
+	), testenv.Require(t, "func"), "start", "--port", port, "--enableAuth", "--verbose")}
+	t.Cleanup(c.stop) // a kill would leave the handler running
+	c.process.Await("the host", func() error {
+		if status, body := send(t, http.MethodGet, "http://"+addr+"/api/pools", a.keys["Pools"], nil); status != http.StatusOK {
+			return fmt.Errorf("%d %s", status, body)
+		}
+		return nil
+	})
+	return c
+}
+
+// writeSecrets lays the keys out as the host's file repository keeps them.
+func writeSecrets(t *testing.T, dir string, keys map[string]string) {
+	t.Helper()
+	key := func(name, value string) any { return map[string]any{"name": name, "value": value, "encrypted": false} }
+	files := map[string]any{"host": map[string]any{
+		"masterKey": key(masterKey, keys[masterKey]), "functionKeys": []any{}, "systemKeys": []any{key(eventGridKey, keys[eventGridKey])},
+	}}
+	for _, name := range []string{"Events", "Pools", "Scale"} {
+		files[strings.ToLower(name)] = map[string]any{"keys": []any{key("headcount", keys[name])}}
+	}
+	must(t, os.MkdirAll(dir, 0o700))
+	for name, content := range files {
+		must(t, os.WriteFile(filepath.Join(dir, name+".json"), marshal(content), 0o600))
+	}
+}
