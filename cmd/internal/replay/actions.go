@@ -141,7 +141,7 @@ func changeOf(object *unstructured.Unstructured) events.Change {
 	case kind == "Machine":
 		kind, name = "MachineSet", labels["cluster.x-k8s.io/set-name"]
 	}
-	return events.Change{Kind: events.Pool, Pool: pool.NewID(kind+":"+object.GetNamespace(), name)}
+	return events.Change{Kind: events.Pool, Pool: pool.NewID(kind+":"+cmp.Or(object.GetNamespace(), "default"), name)}
 }
 
 // poolID lets a scenario call a pool by its name.
