@@ -26,10 +26,11 @@ func Parse(id string) (ID, bool) {
 	if len(id) > maxLength {
 		return ID{}, false
 	}
+	id = strings.TrimSpace(id)
 	if len(id) >= len(scheme) && strings.EqualFold(id[:len(scheme)], scheme) {
 		id = id[len(scheme):]
 	}
-	resource, err := arm.ParseResourceID(path.Clean("/" + strings.TrimSpace(id)))
+	resource, err := arm.ParseResourceID(path.Clean("/" + id))
 	if err != nil {
 		return ID{}, false
 	}
