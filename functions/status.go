@@ -2,33 +2,47 @@ package functions
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/functions/internal/page"
+	"headcount.dev/headcount/internal/fault"
 )
 
-// staleAfter is the least age at which the page calls a record a problem.
-const staleAfter = 5 * time.Minute
+const (
+	staleAfter     = 5 * time.Minute // the least age at which the page calls a record a problem
+	defaultRefresh = 15              // seconds
+)
 
 func (s *server) getStatus(w http.ResponseWriter, r *http.Request) error {
-	page := s.page()
+	query := r.URL.Query()
+	o := page.Options{Now: s.Now(), StaleAfter: max(staleAfter, 3*s.SweepInterval), Refresh: defaultRefresh, Keyed: query.Has("code")}
+	if query.Has("refresh") {
+		seconds, err := strconv.ParseUint(query.Get("refresh"), 10, 16)
+		if err != nil {
+			return fault.New(fault.Invalid, "refresh must be a number of seconds, or 0 for none")
+		}
+		o.Refresh = int(seconds)
+	}
 	overview, cause := s.app.Pools(r.Context(), "")
 	var html []byte
 	var err error
 	status := http.StatusOK
 	switch {
 	case cause == nil:
-		html, err = page.Render(overview, s.Now(), max(staleAfter, 3*s.SweepInterval))
+		html, err = s.page().Render(overview, o)
 	case strings.Contains(r.Header.Get("Accept"), "text/html"):
 		// A problem document would end the refreshing of a page that is left open.
 		status = http.StatusServiceUnavailable
-		html, err = page.RenderFailure(cause, s.Now())
+		html, err = s.page().RenderFailure(cause, o)
 	default:
 		err = cause
 	}
 	if err != nil {
 		return passing(err)
 	}
-	w.Header().Set("Content-Security-Policy", page.Policy)
+	w.Header().Set("Content-Security-Policy", s.page().Policy)
 	w.Header().Set("Referrer-Policy", "no-referrer") // the address may hold a key
 	begin(w, status, "text/html; charset=utf-8")
 	_, _ = w.Write(html) // it fails only if the client has gone

@@ -51,13 +51,19 @@ func TestInChromium(t *testing.T) {
 	b.expect(fmt.Sprintf(`document.body.innerText.includes(%q)`, markup))
 	b.expect(`document.querySelectorAll("script, img, [onmouseover], [onerror]").length == 0 && document.title != "ran"`)
 
-	// Instances are folded, and stay unfolded through a refresh, which keeps the key.
+	// Instances are folded.
 	const shown = `[...document.querySelectorAll("table")].filter(t => t.checkVisibility()).length`
-	b.open(serve(t, small), 360, "light")
+	b.open(serve(t, small)+"&refresh=0", 360, "light")
 	b.expect(shown + ` == 0`)
-	b.expect(`document.querySelector(".show").click(), window.unrefreshed = true`)
-	b.expect(`!window.unrefreshed && location.search == "?code=the-key" && ` + shown + ` == 1`)
-	b.expect(`document.documentElement.scrollWidth <= innerWidth`)
+	b.expect(`document.querySelector("article summary").click(), ` + shown + ` == 1`)
+	b.expect(`document.querySelector("table").scrollIntoView(), document.documentElement.scrollWidth <= innerWidth`)
 	b.screenshot("instances")
-	b.expect(`document.querySelector(".hide").click(), ` + shown + ` == 0`)
+
+	// It goes on refreshing after a link was followed, and keeps the key and the reader's place.
+	b.open(serve(t, small)+"&refresh=1", 360, "light")
+	b.expect(`document.querySelector(".tiles a").click(), scrollY > 500`)
+	for range 2 {
+		b.expect(`window.old = true`)
+		b.expect(`!window.old && location.search.includes("code=the-key") && scrollY > 500`)
+	}
 }

@@ -87,7 +87,7 @@ func hostile() pool.Overview {
 
 func render(t testing.TB, overview pool.Overview) string {
 	t.Helper()
-	html, err := page.New().Render(overview, now(), 5*time.Minute)
+	html, err := page.New().Render(overview, page.Options{Now: now(), StaleAfter: 5 * time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}

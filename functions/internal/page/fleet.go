@@ -4,24 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 )
 
-const (
-	// Each refresh reads the whole ledger, so a large one is read less often.
-	fastRefresh, slowRefresh = 5, 30 // seconds
-	smallFleet               = 10
-
-	shownProblems = 8 // the rest are folded
-)
+const shownProblems = 8 // the rest are folded
 
 // fleet is the whole page.
 type fleet struct {
-	Now     time.Time
-	Refresh int
+	Options
 	Level   level
 	Verdict string
 	Down    bool // there is no overview
@@ -39,14 +31,11 @@ type group struct {
 	Cards []*card
 }
 
-func newFleet(overview pool.Overview, now time.Time, staleAfter time.Duration) fleet {
-	f := fleet{Now: now.UTC(), Refresh: fastRefresh}
-	if len(overview.Pools) > smallFleet {
-		f.Refresh = slowRefresh
-	}
+func newFleet(overview pool.Overview, o Options) fleet {
+	f := fleet{Options: o}
 	phases := map[pool.Phase]int{}
 	for _, view := range overview.Pools {
-		c := newCard(view, now, staleAfter)
+		c := newCard(view, o.Now, o.StaleAfter)
 		if len(f.Groups) == 0 || f.Groups[len(f.Groups)-1].Name != c.Group {
 			f.Groups = append(f.Groups, group{Name: c.Group})
 		}

@@ -1,6 +1,6 @@
 // Package page draws the status page: one HTML document with no script and no outside asset.
 //
-// Its only links are fragments, so that a key in the page's address is never repeated in the page.
+// A key in the page's address is never repeated in the page: its links are then all fragments.
 package page
 
 import (
@@ -47,16 +47,24 @@ func New() *Page {
 	}
 }
 
-// Render draws the ledger as it is at now. A record older than staleAfter counts as a problem.
-func (p *Page) Render(overview pool.Overview, now time.Time, staleAfter time.Duration) ([]byte, error) {
-	return p.execute(newFleet(overview, now, staleAfter))
+// Options describe one showing of the page.
+type Options struct {
+	Now        time.Time
+	StaleAfter time.Duration // an older record counts as a problem
+	Refresh    int           // seconds; 0 holds the page still
+	Keyed      bool          // the address has a key, which a link with a query of its own would lose
+}
+
+// Render draws the ledger.
+func (p *Page) Render(overview pool.Overview, o Options) ([]byte, error) {
+	return p.execute(newFleet(overview, o))
 }
 
 // RenderFailure draws a page that says why there is no overview, and goes on refreshing.
-func (p *Page) RenderFailure(cause error, now time.Time) ([]byte, error) {
+func (p *Page) RenderFailure(cause error, o Options) ([]byte, error) {
 	return p.execute(fleet{
-		Now: now.UTC(), Refresh: slowRefresh, Level: failure, Verdict: "The ledger cannot be read", Down: true,
-		Problems: []problem{{Level: failure, Text: cause.Error()}},
+		Options: o, Level: failure, Verdict: "The ledger cannot be read", Down: true,
+		Problems: []problem{{Level: failure, Subject: "Ledger", Text: cause.Error()}},
 	})
 }
 

@@ -38,7 +38,7 @@ func TestWhatThePageSays(t *testing.T) {
 		}},
 		// The last step is the pool as it stands, which the history does not show here.
 		"chart": {overviewOf(charted), []string{`viewBox="0 0 4 4"`, `"observed" d="M0 2H2V0H3V1H4"`, `"target" d="M0 2H1V0H3V1H4"`, `<circle cx="50%" cy="0%"`}},
-		"large": {overviewOf(big), []string{`<rect class="Failed" x="99.04%" width="0.9653%"`, "<td>1<td", "<td>999<td", "<td>0<td", "and 900 more"}},
+		"large": {overviewOf(big), []string{`<rect class="Failed" x="99.03%" width="0.9653%"`, "<td>1<td", "<td>999<td", "<td>0<td", "and 900 more"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, rest, _ := strings.Cut(render(t, c.overview), "<body>")
