@@ -125,6 +125,7 @@ func TestBinary(t *testing.T) {
 	}
 	c.serveVersion(t, "v1beta2")
 	t.Run("dry run", func(t *testing.T) { dryRun(t, c.newSpace(t), access) })
+	t.Run("plan", func(t *testing.T) { livePlan(t, c.newSpace(t), access) })
 	t.Run("agent", func(t *testing.T) { throughAgent(t, c.newSpace(t)) })
 	t.Run("management cluster", func(t *testing.T) { withManagementCluster(t, c, access) })
 }
@@ -181,6 +182,18 @@ func dryRun(t *testing.T, s *space, access testenv.Access) {
 	h.Stop()
 	must(t, same("writes", nil, proxy.Writes()))
 	must(t, same("events", nil, h.published(id)))
+}
+
+func livePlan(t *testing.T, s *space, access testenv.Access) {
+	id, proxy, c := s.deployment(1, "a"), access.Proxy(t), startCloud(t)
+	output := testenv.Run(t, []string{
+		"KUBECONFIG=" + proxy.Kubeconfig, only(s),
+		"HEADCOUNT_ARM_ENDPOINT=" + c.url, "HEADCOUNT_SUBSCRIPTION_ID=" + c.Subscription(), "HEADCOUNT_RESOURCE_GROUPS=rg",
+	}, testenv.Binary(t), "plan")
+	if !strings.Contains(output, "annotate "+s.node("a")) || !strings.Contains(output, string(id)) {
+		t.Errorf("the plan leaves out the pool or its Node:\n%s", output)
+	}
+	must(t, same("writes", nil, proxy.Writes()))
 }
 
 // The app's account may not watch, and the agent's may not write.
