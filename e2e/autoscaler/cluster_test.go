@@ -1,0 +1,120 @@
+package autoscaler
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"headcount.dev/headcount/internal/sim"
+	"headcount.dev/headcount/internal/testenv"
+)
+
+// newCluster is a stack for the stock autoscaler, with one Node that is in no pool.
+func newCluster(t *testing.T, behaviour sim.Behaviour) *stack {
+	if os.Getenv("CLUSTER_AUTOSCALER_BIN") == "" {
+		testenv.Skip(t, "CLUSTER_AUTOSCALER_BIN names no cluster-autoscaler binary")
+	}
+	t.Parallel()
+	s := newStack(t, behaviour)
+	s.register(sim.Instance{NodeName: "system", ProviderID: "kind://system"}, "system")
+	return s
+}
+
+// start runs headcount, and the autoscaler with the shipped flags, cloud config and rights, all on loopback.
+func (s *stack) start(flags ...string) *testenv.Process {
+	s.serve(s.grpcSettings()...).AwaitListening(s.grpcAddr)
+	shipped := func(name string) string {
+		data, err := os.ReadFile(filepath.Join(testenv.Root(), "infra", "kubernetes", "components", "autoscaler", name))
+		must(s.T, err)
+		return string(data)
+	}
+	config := strings.NewReplacer("headcount.headcount.svc:8086", s.grpcAddr, "/etc/grpc", s.client).Replace(shipped("cloud.yaml"))
+	must(s.T, expect(strings.Contains(config, "address: "+s.grpcAddr), "the shipped address has changed:\n%s", config))
+	configPath := filepath.Join(s.TempDir(), "cloud.yaml")
+	must(s.T, os.WriteFile(configPath, []byte(config), 0o600))
+
+	containers, _, err := unstructured.NestedSlice(testenv.Objects(s.T, shipped("deployment.yaml"))[0].Object, "spec", "template", "spec", "containers")
+	must(s.T, err)
+	args, _, err := unstructured.NestedStringSlice(containers[0].(map[string]any), "args")
+	must(s.T, err)
+	binary, err := filepath.Abs(os.Getenv("CLUSTER_AUTOSCALER_BIN"))
+	must(s.T, err)
+	process := testenv.Start(s.T, nil, slices.Concat([]string{binary}, args, []string{
+		"--cloud-provider=externalgrpc", "--cloud-config=" + configPath, "--address=" + testenv.FreeAddr(s.T), "--v=4",
+		"--kubeconfig=" + s.kube.ServiceAccount(s.T, "headcount", "cluster-autoscaler").Kubeconfig,
+		// A busy machine must not cost it the lease.
+		"--leader-elect-lease-duration=3m", "--leader-elect-renew-deadline=2m",
+	}, flags)...)
+	s.Cleanup(func() {
+		for line := range strings.Lines(process.Output()) {
+			if strings.Contains(line, "is forbidden") {
+				s.Errorf("the shipped rights fall short: %s", line)
+			}
+		}
+	})
+	return process
+}
+
+// awaitLoop waits for a line of the autoscaler's log, and returns the number of the loop that first wrote it.
+func awaitLoop(autoscaler *testenv.Process, line string) (loop int) {
+	autoscaler.Await(line, func() error {
+		before, _, found := strings.Cut(autoscaler.Output(), line)
+		loop = loopsIn(before)
+		return expect(found, "not logged in %d loops", loop)
+	})
+	return loop
+}
+
+func awaitMoreLoops(autoscaler *testenv.Process, n int) {
+	last := loopsIn(autoscaler.Output()) + n
+	autoscaler.Await("more loops", func() error { return expect(loopsIn(autoscaler.Output()) > last, "loop %d has not ended", last) })
+}
+
+func loopsIn(log string) int {
+	return strings.Count(log, "Starting main loop")
+}
+
+func (s *stack) resource(name, namespace string) dynamic.ResourceInterface {
+	return dynamic.NewForConfigOrDie(s.kube.Config).Resource(schema.GroupVersionResource{Version: "v1", Resource: name}).Namespace(namespace)
+}
+
+// register does a kubelet's part: a Ready Node with two CPUs and the label "work".
+func (s *stack) register(vm sim.Instance, work string) {
+	s.Helper()
+	_, err := s.resource("nodes", "").Create(s.Context(), testenv.Objects(s.T, fmt.Sprintf(`
+apiVersion: v1
+kind: Node
+metadata: {name: %[1]q, labels: {kubernetes.io/hostname: %[1]q, work: %[3]q}}
+spec: {providerID: %[2]q}
+status:
+  capacity: {cpu: "2", memory: 8Gi, pods: "110"}
+  conditions: [{type: Ready, status: "True", lastTransitionTime: %[4]q}]
+`, vm.NodeName, vm.ProviderID, work, time.Now().Add(-time.Hour).Format(time.RFC3339)))[0], metav1.CreateOptions{})
+	must(s.T, err)
+}
+
+// pend does a scheduler's part: a pod that found no Node. The spec is given a container with these requests.
+func (s *stack) pend(name, requests, spec string) {
+	s.Helper()
+	pods := s.resource("pods", "default")
+	_, err := pods.Create(s.Context(), testenv.Objects(s.T, fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {name: %s}
+spec: {containers: [{name: app, image: app, resources: {requests: {%s}}}], %s}
+`, name, requests, spec))[0], metav1.CreateOptions{})
+	must(s.T, err)
+	unschedulable := `{"status":{"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable"}]}}`
+	_, err = pods.Patch(s.Context(), name, types.MergePatchType, []byte(unschedulable), metav1.PatchOptions{}, "status")
+	must(s.T, err)
+}

@@ -1,0 +1,3 @@
+// Package autoscaler tests the binary's gRPC server from outside. The tests that run the stock
+// cluster-autoscaler against it need that binary's path in CLUSTER_AUTOSCALER_BIN.
+package autoscaler

@@ -1,0 +1,133 @@
+package autoscaler
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/sim"
+	"headcount.dev/headcount/internal/testenv"
+)
+
+const tagPrefix = "k8s.io_cluster-autoscaler_node-template_"
+
+// stack is a simulated Azure and a real API server, with the certificates for gRPC.
+type stack struct {
+	*testing.T
+	azure          *sim.Azure
+	kube           *testenv.Kube
+	httpAddr       string // of serve
+	grpcAddr       string
+	server, client string // folders, each laid out like the Secret that a pod mounts
+}
+
+func newStack(t *testing.T, behaviour sim.Behaviour) *stack {
+	s := &stack{
+		T: t, azure: sim.New(sim.Config{Behaviour: behaviour}), kube: testenv.StartKube(t),
+		httpAddr: testenv.FreeAddr(t), grpcAddr: testenv.FreeAddr(t), server: t.TempDir(), client: t.TempDir(),
+	}
+	issue(t, s.server, s.client)
+	issue(t, s.client, s.server)
+	s.kube.Apply(t, testenv.Kustomize(t, "standalone", "autoscaler"))
+	return s
+}
+
+// issue gives one side a certificate for 127.0.0.1, and makes it the other side's CA.
+func issue(t *testing.T, own, peer string) {
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	must(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	must(t, err)
+	for path, block := range map[string]*pem.Block{
+		filepath.Join(own, "tls.crt"): {Type: "CERTIFICATE", Bytes: cert},
+		filepath.Join(own, "tls.key"): {Type: "PRIVATE KEY", Bytes: key},
+		filepath.Join(peer, "ca.crt"): {Type: "CERTIFICATE", Bytes: cert},
+	} {
+		must(t, os.WriteFile(path, pem.EncodeToMemory(block), 0o600))
+	}
+}
+
+func (s *stack) apply(change sim.Change) {
+	s.Helper()
+	must(s.T, s.azure.Apply(change))
+}
+
+// createSet makes a set that may be scaled from 0 to 5.
+func (s *stack) createSet(name, size string, capacity int, tags map[string]string) {
+	s.Helper()
+	all := map[string]string{"min": "0", "max": "5"}
+	maps.Copy(all, tags)
+	s.apply(sim.Change{Do: sim.CreateSet, Set: "shop:" + name, Size: size, Capacity: &capacity, Tags: all})
+}
+
+func (s *stack) vms(name string) []sim.Instance {
+	set, _ := s.azure.Set(name)
+	return set.Instances
+}
+
+func (s *stack) grpcSettings() []string {
+	return []string{
+		"HEADCOUNT_GRPC_LISTEN=" + s.grpcAddr, "HEADCOUNT_GRPC_CLIENT_CA=" + filepath.Join(s.server, "ca.crt"),
+		"HEADCOUNT_GRPC_CERT=" + filepath.Join(s.server, "tls.crt"), "HEADCOUNT_GRPC_KEY=" + filepath.Join(s.server, "tls.key"),
+	}
+}
+
+// serve runs `headcount serve` with its shipped rights, and returns once it has every set's template.
+// It is sent no Azure events, so what it learns of an operation it learns by polling.
+func (s *stack) serve(settings ...string) *testenv.Process {
+	arm := httptest.NewServer(s.azure)
+	s.Cleanup(arm.Close)
+	process := testenv.Start(s.T, append([]string{
+		"HEADCOUNT_SUBSCRIPTION_ID=" + s.azure.Subscription(), "HEADCOUNT_RESOURCE_GROUPS=shop", "HEADCOUNT_ARM_ENDPOINT=" + arm.URL,
+		"HEADCOUNT_STORE=ledger.db", "HEADCOUNT_LISTEN=" + s.httpAddr, "HEADCOUNT_SCALING=true",
+		"KUBECONFIG=" + s.kube.ServiceAccount(s.T, "headcount", "headcount").Kubeconfig,
+	}, settings...), testenv.Binary(s.T), "serve")
+	process.Await("the pools", func() error {
+		reply, err := http.Get("http://" + s.httpAddr + "/api/pools")
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		var overview pool.Overview
+		if err := json.NewDecoder(reply.Body).Decode(&overview); err != nil {
+			return err
+		}
+		ready := 0
+		for _, view := range overview.Pools {
+			if view.Template != nil {
+				ready++
+			}
+		}
+		return expect(ready == len(s.azure.Snapshot().Sets), "only %d have a template", ready)
+	})
+	return process
+}
+
+func expect(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
