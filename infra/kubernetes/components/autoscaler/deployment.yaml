@@ -35,6 +35,8 @@ spec:
             - --cloud-provider=externalgrpc
             - --cloud-config=/etc/cloud/cloud.yaml
             - --namespace=headcount
+            # One delete per batch, not per node: Azure allows a set about 12 writes at once and 4 a minute.
+            - --node-deletion-batcher-interval=10s
           ports:
             - {name: http, containerPort: 8085}
           livenessProbe:
