@@ -133,7 +133,7 @@ func (w *world) serve(settings ...string) *service {
 		"HEADCOUNT_SUBSCRIPTION_ID=" + w.azure.Subscription(), "HEADCOUNT_RESOURCE_GROUPS=" + group,
 		"HEADCOUNT_STORE=" + filepath.Join(w.TempDir(), "ledger.db"), "HEADCOUNT_SWEEP_INTERVAL=30m",
 	}, settings...), binary, "serve")}
-	s.Await("readiness", func() error { return succeeded(http.Get(s.url + "/readyz")) }) //nolint:bodyclose // succeeded closes it
+	s.Await("readiness", func() error { return succeeded(http.Get(s.url + "/readyz")) })
 	return s
 }
 
@@ -145,7 +145,7 @@ func (s *service) change(change sim.Change) {
 	w.do(change)
 	raised := w.azure.TakeEvents()
 	w.equal("events raised", len(raised), 1)
-	w.must(succeeded(http.Post(s.url+"/api/events", "application/cloudevents+json", bytes.NewReader(raised[0])))) //nolint:bodyclose // succeeded closes it
+	w.must(succeeded(http.Post(s.url+"/api/events", "application/cloudevents+json", bytes.NewReader(raised[0]))))
 }
 
 // pass has the pool read again, after a change that means nothing to its Nodes.
