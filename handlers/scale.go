@@ -17,7 +17,8 @@ const (
 	scaleTime = pool.ClaimTime + 5*time.Second
 	// maxScaleRounds bounds how often a request reads and decides again.
 	maxScaleRounds = 5
-	lockPause      = 50 * time.Millisecond
+	firstLockPause = 25 * time.Millisecond
+	lastLockPause  = 800 * time.Millisecond
 	roundPause     = 200 * time.Millisecond
 )
 
@@ -168,7 +169,7 @@ func (r *Reconciler) submit(ctx context.Context, doc *record, w *write) error {
 
 // lock waits for its turn, since Azure refuses writes to one set that overlap. It passes the budget by.
 func (r *Reconciler) lock(ctx context.Context, doc *record) (pool.Ticket, error) {
-	for range scaleTime / lockPause {
+	for waited, pause := time.Duration(0), firstLockPause; waited < scaleTime; waited, pause = waited+pause, min(2*pause, lastLockPause) {
 		var ticket pool.Ticket
 		var held error
 		err := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
@@ -179,7 +180,7 @@ func (r *Reconciler) lock(ctx context.Context, doc *record) (pool.Ticket, error)
 		if err = errors.Join(err, held); err != nil || ticket != 0 {
 			return ticket, err
 		}
-		r.deps.Clock.Sleep(lockPause)
+		r.deps.Clock.Sleep(pause)
 		if err := errors.Join(ctx.Err(), doc.Reload(ctx)); err != nil {
 			return 0, fmt.Errorf("waiting for another request on pool %s: %w", doc.Value.ID, err)
 		}

@@ -1,0 +1,179 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/sim"
+)
+
+// TestPromises plays one random story per seed. A seed decides the capacity behaviour, the kind of
+// set, and every request, outside change, fault, overlap and crash.
+// HEADCOUNT_TEST_SEEDS sets how many run, and HEADCOUNT_TEST_SEED the first.
+func TestPromises(t *testing.T) {
+	first, _ := strconv.ParseUint(os.Getenv("HEADCOUNT_TEST_SEED"), 10, 64)
+	seeds, err := strconv.ParseUint(os.Getenv("HEADCOUNT_TEST_SEEDS"), 10, 64)
+	if err != nil {
+		seeds = 400
+	}
+	var next, failures atomic.Uint64
+	var mu sync.Mutex
+	met := map[string]int{}
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := next.Add(1) - 1; n < seeds && failures.Load() < 3; n = next.Add(1) - 1 {
+				w := newWorld(t, first+n)
+				w.play()
+				if w.broken != "" {
+					failures.Add(1)
+					t.Errorf("seed %d: %s\n%s", first+n, w.broken, strings.Join(w.story, "\n"))
+				}
+				mu.Lock()
+				for what, times := range w.met {
+					met[what] += times
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("%d seeds met %v", seeds, met)
+	// A story that never reaches the hard cases proves nothing.
+	for _, what := range []string{"healthy delete", "failed delete", "fake delete refused", "increase", "412", "429", "crash", "overlap", "blackout"} {
+		if seeds >= 400 && !t.Failed() && met[what] < 3 {
+			t.Errorf("only %d stories met %q", met[what], what)
+		}
+	}
+}
+
+// checkAlways holds after every step, and between two calls of one.
+func (w *world) checkAlways() {
+	view, ok := w.view()
+	if !ok {
+		w.fail("promise 4: the pool has left the ledger")
+		return
+	}
+	truth := w.Azure.Snapshot()
+	w.require(view.TargetSize >= max(0, view.ObservedCapacity-len(w.countedDown)),
+		"promises 1 and 2: target %d, though the capacity read is %d and only %d healthy instances were deleted", view.TargetSize, view.ObservedCapacity, len(w.countedDown))
+	w.require(view.ExpectedNodes == len(view.Instances)-view.CountPhases()[pool.Deleting], "expectedNodes %d does not match the list", view.ExpectedNodes)
+	for _, patch := range truth.Patches {
+		w.require(len(patch.ScaledIn) == 0 && patch.IfMatch != "", "promise 3: %+v", patch)
+	}
+	for _, removed := range truth.Removed {
+		w.require(removed.Cause != sim.CauseDeleted || w.asked[removed.ID], "instance %s was deleted, and nobody asked for that", removed.ID)
+	}
+	if shown, err := time.ParseDuration(view.Options[pool.UnneededTime]); err == nil {
+		w.require(shown >= w.newestShown, "promise 5: option %s has replaced the newer %s", shown, w.newestShown)
+		w.newestShown = shown
+	}
+	for name, value := range w.foreign {
+		if node, ok := w.Cluster.Get(name); ok {
+			w.require(node.Annotations[pool.ScaleDownAnnotation].Value == value, "promise 6: someone else's annotation on %s was changed", name)
+		}
+	}
+	w.require(truth.Counts.ByGroup["other"] == 0 && len(truth.Counts.BySet["rg:untagged"]) == 0, "promise 8: a call left the scope: %+v", truth.Counts)
+}
+
+// checkCountDown compares what an undisturbed delete did to the size with what its victims were.
+func (w *world) checkCountDown(view pool.View, healthy int) {
+	last := view.History[len(view.History)-1]
+	w.require(strings.Contains(last.Cause, "accepted") && last.To == max(0, last.From-healthy) && last.To == view.TargetSize,
+		"promises 1 and 2: deleting %d healthy instances gave %+v", healthy, last)
+}
+
+// checkBlackout makes every read fail for a while, which must change nothing.
+func (w *world) checkBlackout() {
+	summary := func() string {
+		view, _ := w.view()
+		return fmt.Sprint(view.TargetSize, view.ExpectedNodes, view.ObservedCapacity, view.CountPhases(), view.Options, view.ObservedAt, w.Cluster.Names())
+	}
+	before := summary()
+	w.Azure.Apply(sim.Change{Do: sim.ClearFaults}) //nolint:errcheck // cannot fail
+	fault := pick(w, sim.Change{Do: sim.GarbleReplies}, sim.Change{Do: sim.FailRequests, Status: pick(w, 403, 429, 500, 503)})
+	fault.Count = sim.Always
+	w.apply(fault)
+	_ = w.Sweep(w.t.Context())
+	_ = w.Tell(w.t.Context(), w.poolChange())
+	w.apply(sim.Change{Do: sim.ClearFaults})
+	w.require(summary() == before, "promise 4: without an answer, %s became %s", before, summary())
+	w.met["blackout"]++
+}
+
+// checkConvergence lets Azure come to rest unwatched. One sweep must then get size and tags right,
+// and one full refresh everything.
+func (w *world) checkConvergence() {
+	w.apply(sim.Change{Do: sim.ClearFaults})
+	w.Cluster.SetDown(false)
+	w.Queue.Lose()
+	sweep := func(after time.Duration) (pool.View, sim.Set) {
+		w.Clock.Sleep(after)
+		set := w.set()
+		w.note("sweep after %s: %v", after, w.Sweep(w.t.Context()))
+		w.checkAlways()
+		view, _ := w.view()
+		return view, set
+	}
+	view, set := sweep(11 * time.Minute)
+	options := pool.ParseOptions(set.Tags, optionTag).Values
+	w.require(view.ObservedCapacity == *set.Capacity && maps.Equal(view.Options, options), "promise 5: after a sweep the ledger has %+v, and Azure %+v", view, set)
+	w.require(len(view.Operations) > 0 || view.TargetSize == *set.Capacity, "promise 5: after a sweep the target is %d, and the capacity %d", view.TargetSize, *set.Capacity)
+
+	for view, set = sweep(30 * time.Minute); w.Azure.InFlight(); {
+		view, set = sweep(30 * time.Minute) // a displaced delete was sent again
+	}
+	w.require(view.TargetSize == *set.Capacity && len(view.Operations) == 0, "promise 5: at rest the ledger has %+v, and Azure %+v", view, set)
+	listed := slices.DeleteFunc(slices.Clone(view.Instances), func(i pool.InstanceView) bool { return i.Placeholder && i.Phase == pool.Failed })
+	w.require(len(listed) == len(set.Instances), "promise 5: at rest the ledger lists %+v, and Azure %+v", listed, set.Instances)
+	for _, instance := range set.Instances {
+		n := slices.IndexFunc(listed, func(i pool.InstanceView) bool { return i.ProviderID == instance.ProviderID })
+		w.require(n >= 0 && listed[n].Phase == phaseOf(instance), "promise 5: Azure has %+v, and the ledger %+v", instance, listed)
+		if node, ok := w.Cluster.Get(instance.NodeName); ok && n >= 0 {
+			w.require(listed[n].Error == nil, "promise 9: %s has a Node and a creation error", instance.ID)
+			w.checkNode(node, phaseOf(instance), options)
+		}
+	}
+	w.Changes.Take()
+	sweep(time.Minute)
+	w.require(len(w.Changes.Take()) == 0, "promise 6: a sweep that found nothing new wrote to a Node")
+}
+
+func (w *world) checkNode(node pool.Node, phase pool.Phase, options map[string]string) {
+	want := map[string]string{pool.PoolAnnotation: string(poolID), pool.PhaseAnnotation: string(phase)}
+	for key, value := range options {
+		want[pool.OptionAnnotation+key] = value
+	}
+	if value, theirs := w.foreign[node.Name]; theirs {
+		want[pool.ScaleDownAnnotation] = value
+	} else if options[pool.ScaleDownDisabled] == "true" {
+		want[pool.ScaleDownAnnotation] = "true"
+	}
+	got := map[string]string{}
+	for key, annotation := range node.Annotations {
+		got[key] = annotation.Value
+	}
+	w.require(maps.Equal(got, want), "promise 5: Node %s has %v, not %v", node.Name, got, want)
+}
+
+// phaseOf is the design's table, for an instance at rest.
+func phaseOf(i sim.Instance) pool.Phase {
+	switch {
+	case i.State == sim.Failed && i.Power != sim.Running && !i.NoView:
+		return pool.Failed
+	case i.State != sim.Failed && i.Power != sim.Running:
+		return pool.Stopped
+	default:
+		return pool.Running
+	}
+}

@@ -1,0 +1,15 @@
+about: A dry run keeps the ledger and says what it would do, and writes to neither Azure nor the cluster.
+settings: {scaling: true, deleteGoneNodes: true, dryRun: true}
+azure:
+  - {do: createSet, set: "shop:web", capacity: 2, spot: Delete, tags: {min: "0", max: "5"}}
+steps:
+  - wait: 5m
+  - azure: {do: evict, set: web, instance: "0"}
+  - node: {name: web000000, ready: false}
+    expect:
+      changes: 3
+      pools: {web: {targetSize: 1}}
+      nodes: {web000000: {annotations: {headcount.dev/pool: null}}}
+      kubernetesEvents: {InstanceGone: null}
+  - increase: {pool: web, delta: 1}
+    expect: {error: {contains: DRY_RUN}, calls: {writes: 0}}
