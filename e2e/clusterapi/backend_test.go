@@ -15,6 +15,7 @@ import (
 
 // TestBackend shares one API server among its cases, which each get a namespace.
 func TestBackend(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "cluster-api")
 	c.serveVersion(t, "v1beta2")
 	for _, test := range []struct {
@@ -29,6 +30,7 @@ func TestBackend(t *testing.T) {
 		{"increase after a conflict", increaseAfterConflict},
 		{"increase with a lost reply", increaseWithLostReply},
 		{"increase while a Machine is deleting", increaseWhileDeleting},
+		{"increase before the controller deletes", increaseBeforeTheControllerDeletes},
 		{"increase of a paused pool", increaseOfPausedPool},
 		{"a lone MachineSet scales", loneMachineSetScales},
 		{"delete, repeated", deleteRepeated},

@@ -84,6 +84,7 @@ func (s *server) published(id pool.ID) []string {
 func only(s *space) string { return "HEADCOUNT_CLUSTER_API_CLUSTER=" + s.name + "/shop" }
 
 func TestBinary(t *testing.T) {
+	t.Parallel()
 	testenv.Binary(t)
 	c := startCluster(t, "cluster-api")
 	access := c.ServiceAccount(t, "headcount", "headcount")

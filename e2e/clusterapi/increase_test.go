@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"testing"
+	"time"
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
@@ -59,6 +60,16 @@ func increaseWhileDeleting(t *testing.T, s *space) {
 	s.patch("Machine", "d", "metadata: {finalizers: null}")
 	r.want(id, "target 5, expected 5: Running Running Running Deleting Placeholder Placeholder")
 	s.want(5, "e")
+}
+
+func increaseBeforeTheControllerDeletes(t *testing.T, s *space) {
+	id := s.deployment(2, "a", "b")
+	r := s.rig(id)
+	must(t, r.delete(id, s.refs("b")))
+	must(t, r.increase(id, 1))
+	s.want(2, "b")
+	r.Sleep(3 * time.Minute)
+	r.want(id, "target 2, expected 2: Running Running")
 }
 
 func increaseOfPausedPool(t *testing.T, s *space) {

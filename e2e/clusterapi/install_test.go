@@ -13,6 +13,7 @@ import (
 
 // TestInstallation follows one cluster from before Cluster API until after it.
 func TestInstallation(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 
 	t.Run("Flexible sets scale without the CRDs", func(t *testing.T) {
