@@ -82,7 +82,8 @@ func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) 
 		changes.Run(ctx)
 	})
 	routes := functions.Routes(reconciler, functions.Options{
-		Log: log, Now: time.Now, Token: s.Token, Ready: ready.Load, Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
+		Log: log, Now: time.Now, Token: s.Token, Ready: ready.Load, SweepInterval: s.SweepInterval,
+		Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
 	})
 	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, routes), d.serveGRPC(s.Server, reconciler)); err != nil {
 		return err
