@@ -95,7 +95,7 @@ func (c *Client) do(ctx context.Context, call call, into any) (reply, error) {
 	if err != nil {
 		return reply{}, fault.New(fault.Invalid, "building the request: %v", err)
 	}
-	response, err := c.http.Do(request) //nolint:gosec // the operator chooses the URL
+	response, err := c.http.Do(request)
 	if err != nil {
 		return reply{}, fmt.Errorf("calling the app: %w", err)
 	}

@@ -32,11 +32,11 @@ func newChart(view pool.View, now time.Time) chart {
 	if n := len(changes) - 1; n < 0 || changes[n].To != view.TargetSize || changes[n].Observed != view.ObservedCapacity {
 		changes = append(changes, pool.Change{At: view.ObservedAt, To: view.TargetSize, Observed: view.ObservedCapacity})
 	}
-	c := chart{Steps: len(changes), Top: 2, Since: span(now.Sub(changes[0].At))}
+	c := chart{Steps: len(changes), Since: span(now.Sub(changes[0].At))}
 	for _, change := range changes {
 		c.Top = max(c.Top, change.To, change.Observed)
 	}
-	c.Top += c.Top % 2 // so that the middle line is a whole number
+	c.Top += 2 - c.Top%2 // room above the line, and a whole number in the middle
 	for _, size := range []int{0, c.Top / 2, c.Top} {
 		c.Grid = append(c.Grid, gridLine{Y: percent(c.Top-size, c.Top), Size: size})
 	}

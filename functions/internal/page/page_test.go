@@ -37,7 +37,7 @@ func TestWhatThePageSays(t *testing.T) {
 			"1 instance failed to come up. AllocationFailed", "has no unit", `id="overview"`, `id="g:z"`, "increase by 1, to a capacity of 6", `id="g:a"`,
 		}},
 		// The last step is the pool as it stands, which the history does not show here.
-		"chart": {overviewOf(charted), []string{`viewBox="0 0 4 4"`, `"observed" d="M0 2H2V0H3V1H4"`, `"target" d="M0 2H1V0H3V1H4"`, `<circle cx="50%" cy="0%"`}},
+		"chart": {overviewOf(charted), []string{`viewBox="0 0 4 6"`, `"observed" d="M0 4H2V2H3V3H4"`, `"target" d="M0 4H1V2H3V3H4"`, `<circle cx="50%" cy="33.33%"`}},
 		"large": {overviewOf(big), []string{`<rect class="Failed" x="99.03%" width="0.9653%"`, "<td>1<td", "<td>999<td", "<td>0<td", "and 900 more"}},
 	} {
 		t.Run(name, func(t *testing.T) {
