@@ -1,15 +1,10 @@
 package functions_test
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"maps"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -24,95 +19,11 @@ import (
 	"headcount.dev/headcount/internal/testenv"
 )
 
-// A moment is a call that the victim does not survive. Kills at random times would mostly find it idle.
-type moment struct {
-	name         string
-	method, path string
-	holds        string // text in the request's body
-	landed       bool   // the call takes effect first
-}
-
-func moments() []moment {
-	return []moment{
-		{"having claimed a read", http.MethodPut, containerPath, `"claim"`, true},
-		{"reading the instances", http.MethodGet, "/virtualMachines", "", true},
-		{"about to store a change", http.MethodPut, containerPath, `"outbox"`, false},
-		{"having stored a change", http.MethodPut, containerPath, `"outbox"`, true},
-		{"about to publish", http.MethodPost, sim.TopicPath, "", false},
-		{"having published", http.MethodPost, sim.TopicPath, "", true},
-		{"about to queue a recheck", http.MethodPost, queuePath, "", false},
-	}
-}
-
-// tap stands between the handlers and all that they call. It notes each event that reaches an outbox, and kills.
-type tap struct {
-	victim *standIn
-	armed  atomic.Pointer[moment]
-	killed chan struct{}
-
-	mu       sync.Mutex
-	recorded map[string]string // each event's data, by ID
-}
-
-// route returns the settings that lead an instance's calls through the tap.
-func (p *tap) route(t *testing.T, c *cloud, victim bool) map[string]string {
-	via := func(target string) string {
-		proxy := testenv.StartProxy(t, target)
-		proxy.SetFault(func(w http.ResponseWriter, r *http.Request, server http.Handler) { p.pass(w, r, server, victim) })
-		return proxy.URL
-	}
-	azure := via(c.url)
-	return map[string]string{
-		"HEADCOUNT_STORE": via(c.azurite.BlobURL) + containerPath, "HEADCOUNT_QUEUE": via(c.azurite.QueueURL) + queuePath,
-		"HEADCOUNT_ARM_ENDPOINT": azure, "HEADCOUNT_TOPIC_ENDPOINT": azure + sim.TopicPath,
-	}
-}
-
-func (p *tap) pass(w http.ResponseWriter, r *http.Request, server http.Handler, victim bool) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return
-	}
-	m := p.armed.Load()
-	fatal := victim && m != nil && r.Method == m.method && strings.Contains(r.URL.Path, m.path) && bytes.Contains(body, []byte(m.holds))
-	reply := httptest.NewRecorder()
-	if !fatal || m.landed {
-		// Detached, so that the tap learns how a write went even if its sender has died.
-		r = r.WithContext(context.WithoutCancel(r.Context()))
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		server.ServeHTTP(reply, r)
-		if r.Method == http.MethodPut && reply.Code == http.StatusCreated {
-			p.record(body)
-		}
-		fatal = fatal && reply.Code/100 == 2
-	}
-	if fatal {
-		if p.armed.CompareAndSwap(m, nil) {
-			p.victim.worker().Kill()
-			p.killed <- struct{}{}
-		}
-		panic(http.ErrAbortHandler)
-	}
-	maps.Copy(w.Header(), reply.Header())
-	w.WriteHeader(reply.Code)
-	_, _ = w.Write(reply.Body.Bytes())
-}
-
-func (p *tap) record(stored []byte) {
-	var document struct{ Value struct{ Outbox []pool.Event } }
-	_ = json.Unmarshal(stored, &document) // creating the container has no body
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, event := range document.Value.Outbox {
-		p.recorded[event.ID] = string(event.Data)
-	}
-}
-
 // storm changes sets at random, and delivers the events late, shuffled and repeated.
 type storm struct {
 	cloud     *cloud
 	random    *rand.Rand
-	instances []*instance
+	instances []*instance // the victim's is first
 	pending   []json.RawMessage
 }
 
@@ -134,15 +45,24 @@ func (s *storm) change() {
 	}
 }
 
-// deliver posts some of the pending events to all instances at once. Like Event Grid, it keeps one that any of them failed.
-func (s *storm) deliver(count int) {
+// deliver posts some of the pending events to every instance. Like Event Grid, it keeps one that any of them failed.
+// With a head start the victim takes each one alone first, so that no twin is there to finish its work.
+func (s *storm) deliver(count int, headStart bool) {
 	s.random.Shuffle(len(s.pending), func(a, b int) { s.pending[a], s.pending[b] = s.pending[b], s.pending[a] })
 	batch := s.pending[:min(count, len(s.pending))]
 	failed := make([]atomic.Bool, len(batch))
+	post := func(i *instance, n int) { failed[n].CompareAndSwap(false, i.deliver(batch[n]) != nil) }
+	racers := s.instances
+	if headStart {
+		for n := range batch {
+			post(racers[0], n)
+		}
+		racers = racers[1:]
+	}
 	var posts sync.WaitGroup
-	for n, event := range batch {
-		for _, i := range s.instances {
-			posts.Go(func() { failed[n].CompareAndSwap(false, i.deliver(event) != nil) })
+	for n := range batch {
+		for _, i := range racers {
+			posts.Go(func() { post(i, n) })
 		}
 	}
 	posts.Wait()
@@ -161,27 +81,33 @@ func TestKillingOneOfThreeProcessesLosesNothing(t *testing.T) {
 	p := &tap{killed: make(chan struct{}, 1), recorded: map[string]string{}}
 	s := &storm{cloud: c, random: rand.New(rand.NewPCG(1, 0))}
 	for n := range 3 {
-		i, h := startInstance(t, a.with(p.route(t, c, n == 2)))
-		s.instances, p.victim = append(s.instances, i), h
+		i, h := startInstance(t, a.with(p.route(t, c, n == 0)))
+		if s.instances = append(s.instances, i); n == 0 {
+			p.victim = h
+		}
 	}
 	for n := range stormPools {
 		s.pending = append(s.pending, c.createSet(fmt.Sprint("set", n), 3)...)
 	}
 
 	kills := slices.Repeat(moments(), 3)
-	for _, m := range kills {
+	for n, m := range kills {
 		p.armed.Store(&m)
 		testenv.Eventually(t, "the victim to be "+m.name, func() error {
+			if m.path == queuePath { // a read that fails calls for a recheck
+				c.change(sim.Change{Do: sim.FailRequests, Call: sim.CallGetSet, Status: http.StatusForbidden})
+			}
 			s.change()
 			s.change()
-			s.deliver(6)
+			s.deliver(6, n%3 != 0)
 			return unless(p.armed.Load() == nil, "it is still alive")
 		})
 		<-p.killed
+		c.change(sim.Change{Do: sim.ClearFaults})
 		p.victim.startWorker()
 	}
 	testenv.Eventually(t, "the last events to be taken", func() error {
-		s.deliver(12)
+		s.deliver(12, false)
 		return unless(len(s.pending) == 0, "%d are left", len(s.pending))
 	})
 
