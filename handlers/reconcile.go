@@ -40,7 +40,7 @@ func (r *Reconciler) reconcile(ctx context.Context, p *pass, doc *record, why pr
 		if rec.Set.Resource == "" {
 			rec.Set.Resource = string(why.orphaned)
 		}
-		if why.nodes {
+		if why.nodes && (why.listed != nil || !rec.DefersMatch()) {
 			rec.Match(env, census)
 		}
 		rec.Polled(env, progress)

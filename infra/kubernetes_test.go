@@ -86,7 +86,7 @@ func TestWriteRightsComeOnlyWithTheirComponents(t *testing.T) {
 	for component, added := range map[string][]string{
 		"":                  nil,
 		"autoscaler":        nil,
-		"initialize":        {"update nodes", "patch nodes/status", "update nodes/status"},
+		"initialize":        {"patch nodes/status"},
 		"delete-gone-nodes": {"delete nodes"},
 		"cluster-api":       {"patch machines", "update machinedeployments/scale", "update machinesets/scale"},
 		"kubelet-config":    {"patch kubeletconfigs"},

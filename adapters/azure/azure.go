@@ -33,7 +33,7 @@ type Options struct {
 	Endpoint   string                 // default: public Azure
 	Credential azcore.TokenCredential // nil sends a dummy token, for a simulator
 	HTTP       *http.Client           // optional
-	Now        func() time.Time
+	Now        func() time.Time       // default: time.Now
 	// OnCall, if set, hears of each request. The status is 0 if there was no reply.
 	OnCall func(method string, status int)
 }
@@ -71,6 +71,9 @@ func New(o Options) (*Backend, error) {
 	credential := o.Credential
 	if credential == nil {
 		credential, config.InsecureAllowCredentialWithHTTP = dummyCredential{}, true
+	}
+	if o.Now == nil {
+		o.Now = time.Now
 	}
 	b := &Backend{options: o, now: o.Now}
 	if b.clients, err = armcompute.NewClientFactory(o.Subscription, credential, config); err != nil {

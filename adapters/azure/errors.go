@@ -95,7 +95,7 @@ func classify(err error) error {
 
 func retryAfter(response *http.Response) time.Duration {
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
-	return min(time.Duration(seconds)*time.Second, maxRetryAfter) //nolint:gosec // parsed as 31 bits
+	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 }
 
 // malformed is the error for a reply that succeeded, but is not what was asked for. It is never absence.

@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 		}
 		d, stage := &daemon{log: slog.New(slog.DiscardHandler)}, demo.NewStage(out)
 		err := d.listen("--listen", *listen, func(ctx context.Context, listener net.Listener) error {
-			report.Line(out, "Status page: http://%s/api/status (Ctrl-C ends it)", listener.Addr())
+			report.Line(out, "Status page: http://%s/api/status?refresh=2 (Ctrl-C ends it)", listener.Addr())
 			return functions.Serve(ctx, listener, stage)
 		})
 		if err != nil {

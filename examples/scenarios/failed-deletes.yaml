@@ -13,7 +13,7 @@ steps:
     expect: {pools: {web: {targetSize: 8}}, azure: {web: {deletes: 1}}}
   - say: Its failure undoes that.
     wait: 15s
-    expect: {pools: {web: {targetSize: 10, phases: {Running: 10}, history: {contains: "delete of 0, 1 failed"}}}}
+    expect: {pools: {web: {targetSize: 10, phases: {Running: 10}, history: {contains: "delete of instance 0, 1 failed"}}}}
   - deleteNodes: {pool: web, nodes: [web000000, web000001]}
   - wait: 15s
   - deleteNodes: {pool: web, nodes: [web000000, web000001]}

@@ -70,7 +70,7 @@ func (r *Record) answerDelete(j *journal, n int, token string, err error) {
 
 func (r *Record) acceptDelete(j *journal, d *Delete, token string) {
 	if d.Stage == Sent {
-		j.note("delete of %s accepted", text.Some(d.all()))
+		j.note("delete of instance %s accepted", text.Some(d.all()))
 	}
 	d.advance(j.env, Accepted, token)
 	// An increase is not owed an instance that we took away ourselves.
@@ -90,7 +90,7 @@ func (d Delete) all() []string {
 // undoDelete lets the victims that are still there count again.
 func undoDelete(j *journal, d *Delete, failure *Failure) {
 	if names := d.Names(); len(names) > 0 {
-		j.fail("delete of %s failed: %s", text.Some(names), failure)
+		j.fail("delete of instance %s failed: %s", text.Some(names), failure)
 	}
 	d.Victims = slices.DeleteFunc(d.Victims, func(v Victim) bool { return !v.gone() })
 	d.advance(j.env, Finished, "")

@@ -71,43 +71,61 @@ func (r *Record) answerIncrease(j *journal, n int, token string, err error) {
 	case err == nil && increase.accepted():
 		r.Increases[n].advance(j.env, Accepted, token)
 	case err == nil:
-		r.acceptIncrease(j, increase.ID, token)
+		r.acceptIncrease(j, &r.Increases[n], token)
+		// Only one write can win an ETag, so unanswered ones with the same are dead.
+		r.dropUnanswered(false, func(i Increase) bool { return i.ETag == increase.ETag })
 	default:
+		// A reading may have credited it with someone else's write.
 		r.Increases = slices.Delete(r.Increases, n, n+1)
+		r.Receipts = slices.DeleteFunc(r.Receipts, func(kept Receipt) bool { return kept == increase.Request })
+		r.releasePlaceholders(increase.ID, nil)
 		if refusal := fault.Of(err); refusal.Kind == fault.Rejected {
 			j.scaleUpFailed(increase.Request.Delta, NewFailure(refusal.Code, refusal.Message))
 		}
 	}
 }
 
-func (r *Record) acceptIncrease(j *journal, id int64, token string) {
-	increase := &r.Increases[slices.IndexFunc(r.Increases, func(i Increase) bool { return i.ID == id })]
+func (r *Record) acceptIncrease(j *journal, increase *Increase, token string) {
 	increase.advance(j.env, Accepted, token)
 	r.keep(increase.Request)
-	r.addPlaceholders(j.env, increase.Request.Delta, id)
+	r.addPlaceholders(j.env, increase.Request.Delta, increase.ID)
 	j.note("increase by %d accepted", increase.Request.Delta)
 	// The number that we wrote already leaves out the finished deletes.
 	for _, victim := range r.unreflected((*Victim).gone) {
 		victim.Reflected = true
 	}
-	// Only one write can win an ETag, so unanswered ones with the same are dead.
-	etag := increase.ETag
-	r.Increases = slices.DeleteFunc(r.Increases, func(i Increase) bool { return !i.accepted() && i.ETag == etag })
+}
+
+// dropUnanswered forgets the matching increases that never got an answer. If they may have taken
+// effect all the same, their keys stay used.
+func (r *Record) dropUnanswered(unsure bool, match func(Increase) bool) {
+	r.Increases = slices.DeleteFunc(r.Increases, func(i Increase) bool {
+		drop := !i.accepted() && match(i)
+		if drop && unsure {
+			r.keep(Receipt{Key: i.Request.Key, Delta: i.Request.Delta, Unsure: true})
+		}
+		return drop
+	})
 }
 
 // adoptIncreases finds out from a reading whether an unanswered write took effect.
 func (r *Record) adoptIncreases(j *journal, unexpectedArrivals bool) {
-	for {
-		n := slices.IndexFunc(r.Increases, func(i Increase) bool {
-			return !i.accepted() && r.Set.ETag != i.ETag && (r.Capacity >= i.To || unexpectedArrivals)
-		})
-		if n < 0 {
-			break
+	var likely *Increase
+	distance := func(i *Increase) int { return max(i.To-r.Capacity, r.Capacity-i.To) }
+	for n := range r.Increases {
+		i := &r.Increases[n]
+		landed := !i.accepted() && r.Set.ETag != i.ETag && (r.Capacity >= i.To || unexpectedArrivals)
+		if landed && (likely == nil || distance(i) <= distance(likely)) {
+			likely = i
 		}
-		r.Increases[n].Reflected = true
-		r.acceptIncrease(j, r.Increases[n].ID, "")
 	}
-	r.Increases = slices.DeleteFunc(r.Increases, func(i Increase) bool { return !i.accepted() && j.env.age(i.At) > doubtTime })
+	if likely != nil {
+		likely.Reflected = true
+		r.acceptIncrease(j, likely, "")
+	}
+	// Once the ETag has moved, no later reading can tell more. While it has not, nothing was written.
+	r.dropUnanswered(true, func(i Increase) bool { return i.ETag != r.Set.ETag })
+	r.dropUnanswered(false, func(i Increase) bool { return j.env.age(i.At) > doubtTime })
 }
 
 // settleIncreases ends the increases whose operations are over.

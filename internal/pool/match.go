@@ -46,6 +46,13 @@ func (r *Record) Match(env Env, census Census) {
 	}
 }
 
+// DefersMatch reports whether news of Nodes can wait for the read that is wanted anyway. Storing a
+// large record for each few Nodes that join would make the bytes grow with the square of the pool.
+func (r *Record) DefersMatch() bool {
+	const largePool = 50
+	return len(r.Instances) > largePool && r.Schedule.Wanted && r.Schedule.Fault == "" && !r.Blind && !NeedsProof(r.Instances)
+}
+
 func (r *Record) match(env Env, census Census) (moved bool) {
 	r.Blind, r.Proof = census.Index == nil, census.Index != nil && census.Live
 	if r.Blind {

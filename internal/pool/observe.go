@@ -43,7 +43,7 @@ func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census)
 	r.adoptIncreases(j, len(arrived) > awaited)
 	r.settleDeletes(j, reading.Progress)
 	// What others added or removed explains its share of the change; the rest is our deletes showing.
-	r.reflectDeletes(capacity + max(0, len(arrived)-awaited) - left.healthy - r.capacity())
+	r.reflectDeletes(j, capacity + max(0, len(arrived)-awaited) - left.healthy - r.capacity())
 	if returned := r.fillPlaceholders(env, arrived); !r.Set.Replaces {
 		r.Waived += max(0, left.unlisted-returned)
 	}
@@ -68,7 +68,7 @@ func (r *Record) Glance(env Env, epoch Ticket, set Set) bool {
 	capacity, observedAt := r.capacity(), r.ObservedAt
 	r.takeSet(env, set)
 	if drop := capacity - r.capacity(); drop > 0 {
-		r.reflectDeletes(drop)
+		r.reflectDeletes(j, drop)
 	}
 	if r.Schedule.Fault != "" {
 		r.ObservedAt = observedAt // the instances are as old as ever

@@ -75,10 +75,12 @@ func (r *Record) Polled(env Env, progress map[int64]Progress) {
 	}
 }
 
-// Receipt remembers a request that took effect, by its Idempotency-Key.
+// Receipt remembers a request that took effect, or may have, by its Idempotency-Key.
 type Receipt struct {
 	Key   string `json:"key"`   // a digest
 	Delta int    `json:"delta"` // negative for a decrease
+	// Unsure means that the write got no answer, and others changed the set before a reading could tell.
+	Unsure bool `json:"unsure,omitempty"`
 }
 
 // NewReceipt names a request. Without a key it matches no other.
@@ -92,10 +94,15 @@ func NewReceipt(key string, delta int) Receipt {
 // Done reports whether the request has taken effect before.
 func (r *Record) Done(request Receipt) (bool, error) {
 	n := slices.IndexFunc(r.Receipts, func(kept Receipt) bool { return kept.Key == request.Key })
-	if n >= 0 && r.Receipts[n] != request {
+	switch {
+	case n < 0:
+		return false, nil
+	case r.Receipts[n].Delta != request.Delta:
 		return false, fault.New(fault.Invalid, "this Idempotency-Key was used for a different request")
+	case r.Receipts[n].Unsure:
+		return false, fault.New(fault.Refused, "nobody can tell whether the first request with this Idempotency-Key took effect; look at the pool, and use a new key")
 	}
-	return n >= 0, nil
+	return true, nil
 }
 
 func (r *Record) keep(request Receipt) {

@@ -56,7 +56,7 @@ func (t Timer) Throttle(now time.Time) error {
 	if left == 0 {
 		return nil
 	}
-	return &fault.Error{Kind: fault.Throttled, RetryAfter: left, Message: "Azure asked us to wait; try again in " + left.Round(time.Second).String()}
+	return &fault.Error{Kind: fault.Throttled, RetryAfter: left, Message: "the backend asked us to wait; try again in " + left.Round(time.Second).String()}
 }
 
 // Ticket orders readings without a clock: only the holder of the latest may store what it read.

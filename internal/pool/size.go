@@ -1,5 +1,7 @@
 package pool
 
+import "headcount.dev/headcount/internal/text"
+
 // TargetSize is the last capacity read, plus accepted increases and less accepted deletes of
 // healthy instances, each only until a reading reflects it.
 func (r *Record) TargetSize() int {
@@ -37,7 +39,7 @@ func (r *Record) unreflected(match func(*Victim) bool) []*Victim {
 
 // reflectDeletes credits a drop in capacity to our deletes. Healthy victims go first: when it is
 // unclear whose drop it was, the size then errs high instead of counting one of them down twice.
-func (r *Record) reflectDeletes(drop int) {
+func (r *Record) reflectDeletes(j *journal, drop int) {
 	credit := func(n int, match func(*Victim) bool) int {
 		victims := r.unreflected(match)
 		n = min(max(n, 0), len(victims))
@@ -49,14 +51,11 @@ func (r *Record) reflectDeletes(drop int) {
 	healthy := func(v *Victim) bool { return v.Healthy }
 	drop -= credit(drop, func(v *Victim) bool { return v.Healthy && v.gone() })
 	drop -= credit(drop, healthy)
-	credit(drop, func(*Victim) bool { return true })
-
-	// Whatever else went on, our arithmetic never takes the size below the healthy instances that stay.
-	staying := 0
-	for n, phase := range r.phases() {
-		if phase != Deleting && r.Instances[n].State != StateFailed {
-			staying++
-		}
+	if n := credit(drop, func(*Victim) bool { return true }); n > 0 {
+		j.note("the capacity shows our delete of %s", text.Count(n, "failed or unregistered instance"))
 	}
+
+	// Whatever else went on, our arithmetic never takes the size below the instances that stay.
+	staying := count(r.phases(), func(p Phase) bool { return p != Deleting })
 	credit(staying-(r.capacity()-len(r.unreflected(healthy))), healthy)
 }

@@ -48,7 +48,7 @@ func TestPromises(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	t.Logf("%d seeds met %v", seeds, met)
+	t.Logf("%d seeds met %v", min(next.Load(), seeds), met)
 	// A story that never reaches the hard cases proves nothing.
 	for _, what := range []string{"healthy delete", "failed delete", "fake delete refused", "increase", "412", "429", "crash", "overlap", "blackout"} {
 		if seeds >= 400 && !t.Failed() && met[what] < 3 {
@@ -100,7 +100,7 @@ func (w *world) checkBlackout() {
 		return fmt.Sprint(view.TargetSize, view.ExpectedNodes, view.ObservedCapacity, view.CountPhases(), view.Options, view.ObservedAt, w.Cluster.Names())
 	}
 	before := summary()
-	w.Azure.Apply(sim.Change{Do: sim.ClearFaults}) //nolint:errcheck // cannot fail
+	w.apply(sim.Change{Do: sim.ClearFaults})
 	fault := pick(w, sim.Change{Do: sim.GarbleReplies}, sim.Change{Do: sim.FailRequests, Status: pick(w, 403, 429, 500, 503)})
 	fault.Count = sim.Always
 	w.apply(fault)
@@ -135,7 +135,7 @@ func (w *world) checkConvergence() {
 	}
 	w.require(view.TargetSize == *set.Capacity && len(view.Operations) == 0, "promise 5: at rest the ledger has %+v, and Azure %+v", view, set)
 	listed := slices.DeleteFunc(slices.Clone(view.Instances), func(i pool.InstanceView) bool { return i.Placeholder && i.Phase == pool.Failed })
-	w.require(len(listed) == len(set.Instances), "promise 5: at rest the ledger lists %+v, and Azure %+v", listed, set.Instances)
+	w.require(len(listed) == len(set.Instances), "promise 5: at rest the ledger has %v of %d, and Azure %d", view.CountPhases(), view.TargetSize, len(set.Instances))
 	for _, instance := range set.Instances {
 		n := slices.IndexFunc(listed, func(i pool.InstanceView) bool { return i.ProviderID == instance.ProviderID })
 		w.require(n >= 0 && listed[n].Phase == phaseOf(instance), "promise 5: Azure has %+v, and the ledger %+v", instance, listed)

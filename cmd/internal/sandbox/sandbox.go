@@ -28,6 +28,7 @@ type Options struct {
 	Azure    sim.Config // its Groups are the scope
 	Settings settings.Offline
 	Objects  bool // also serve Cluster API objects and KubeletConfigs
+	Workers  int  // more than 1 makes a run unrepeatable
 	// Wrap, if set, may replace any dependency before the reconciler is built.
 	Wrap func(*handlers.Deps)
 	// Transport, if set, stands between the SDK and the simulator.
@@ -82,7 +83,7 @@ func New(o Options) (*Sandbox, error) {
 		o.Wrap(&deps)
 	}
 	config := wire.Config(s.Azure.Subscription(), rules, o.Settings.KubeletConfig)
-	config.Workers = 1
+	config.Workers = o.Workers
 	s.Reconciler = handlers.New(config, deps)
 	return s, nil
 }

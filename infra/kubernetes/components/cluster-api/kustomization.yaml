@@ -30,3 +30,10 @@ patches:
           apiGroups: [cluster.x-k8s.io]
           resources: [machinedeployments/scale, machinesets/scale]
           verbs: [get, update]
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups: [apiextensions.k8s.io]
+          resources: [customresourcedefinitions]
+          resourceNames: [machines.cluster.x-k8s.io]
+          verbs: [list]

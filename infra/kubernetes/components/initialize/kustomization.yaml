@@ -8,14 +8,8 @@ patches:
         path: /rules/-
         value:
           apiGroups: [""]
-          resources: [nodes]
-          verbs: [update]
-      - op: add
-        path: /rules/-
-        value:
-          apiGroups: [""]
           resources: [nodes/status]
-          verbs: [patch, update]
+          verbs: [patch]
   - target: {kind: Deployment, labelSelector: app.kubernetes.io/component=standalone}
     patch: |
       - op: add

@@ -17,10 +17,10 @@ patches:
         value:
           apiGroups: [machineconfiguration.openshift.io]
           resources: [kubeletconfigs]
-          verbs: [get, list, patch]
+          verbs: [list, patch]
       - op: add
         path: /rules/-
         value:
           apiGroups: [machineconfiguration.openshift.io]
           resources: [machineconfigpools]
-          verbs: [get, list]
+          verbs: [list]
