@@ -2,6 +2,7 @@ package functions_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"headcount.dev/headcount/adapters/blob"
+	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/sim"
 	"headcount.dev/headcount/internal/testenv"
@@ -118,12 +121,28 @@ func TestKillingOneOfThreeProcessesLosesNothing(t *testing.T) {
 			s.instances[0].sweep()
 			swept = time.Now()
 		}
-		return c.matches(s.instances[1])
+		return errors.Join(c.matches(s.instances[1]), c.nothingOwed())
 	})
 	c.wantWithinBudget(began)
 	wantAllPublished(t, c, p)
 	wantHistoryPublished(t, c, s.instances[2])
 	t.Logf("%d kills; %d events recorded, %d published with repeats; %s", len(kills), len(p.recorded), len(c.Published()), time.Since(began).Round(time.Second))
+}
+
+// nothingOwed checks that every read which the victim began has been made up for, needed or not.
+func (c *cloud) nothingOwed() error {
+	store, err := blob.New(c.settings()["HEADCOUNT_STORE"], c.azurite.ConnectionString, nil)
+	must(c.t, err)
+	for _, set := range c.Snapshot().Sets {
+		record, err := ledger.Read[pool.Record](c.t.Context(), store, "pools/"+set.Pool)
+		if err != nil {
+			return err
+		}
+		if record.Schedule.Owed() {
+			return fmt.Errorf("%s still owes a read: %+v", set.Pool, record.Schedule)
+		}
+	}
+	return nil
 }
 
 func wantAllPublished(t *testing.T, c *cloud, p *tap) {
