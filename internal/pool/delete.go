@@ -19,15 +19,21 @@ type Delete struct {
 
 // Victim is an instance that we asked to delete.
 type Victim struct {
-	Name      string    `json:"name"`
-	Healthy   bool      `json:"healthy,omitempty"` // only these count the size down
-	Fake      bool      `json:"fake,omitempty"`    // nobody drained it
-	Reflected bool      `json:"reflected,omitempty"`
-	GoneAt    time.Time `json:"goneAt,omitzero"`
+	Name        string    `json:"name"`
+	Healthy     bool      `json:"healthy,omitempty"` // only these count the size down
+	Fake        bool      `json:"fake,omitempty"`    // nobody drained it
+	Reflected   bool      `json:"reflected,omitempty"`
+	Overwritten bool      `json:"overwritten,omitempty"` // a capacity was written since, and may have refilled its place
+	GoneAt      time.Time `json:"goneAt,omitzero"`
 }
 
 func (v *Victim) gone() bool {
 	return !v.GoneAt.IsZero()
+}
+
+// lagging reports whether the victim is gone, and its place in the capacity surely empty.
+func (v *Victim) lagging() bool {
+	return v.gone() && !v.Overwritten
 }
 
 // Names lists the victims that are still there.

@@ -58,7 +58,7 @@ func (r *Record) floor() int {
 	capacity := r.capacity()
 	// While the set is busy, another writer may have refilled what we deleted with VMs not listed yet.
 	if !r.Set.Busy {
-		capacity -= len(r.unreflected((*Victim).gone))
+		capacity -= len(r.unreflected((*Victim).lagging))
 	}
 	listed := count(r.Instances, func(i Instance) bool { return i.State != StateDeleting })
 	failed := count(r.Instances, func(i Instance) bool { return i.State == StateFailed })
@@ -94,6 +94,7 @@ func (r *Record) acceptIncrease(j *journal, increase *Increase, token string) {
 	for _, victim := range r.unreflected((*Victim).gone) {
 		victim.Reflected = true
 	}
+	r.overwriteVictims()
 }
 
 // dropUnanswered forgets the matching increases that never got an answer. If they may have taken

@@ -43,7 +43,7 @@ func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census)
 	r.adoptIncreases(j, len(arrived) > awaited)
 	r.settleDeletes(j, reading.Progress)
 	// What others added or removed explains its share of the change; the rest is our deletes showing.
-	r.reflectDeletes(j, capacity + max(0, len(arrived)-awaited) - left.healthy - r.capacity())
+	r.reflectDeletes(j, capacity+max(0, len(arrived)-awaited)-left.healthy-r.capacity())
 	if returned := r.fillPlaceholders(env, arrived); !r.Set.Replaces {
 		r.Waived += max(0, left.unlisted-returned)
 	}
@@ -118,6 +118,9 @@ func (r *Record) takeSet(env Env, set Set) {
 	}
 	switch {
 	case set.Capacity != nil:
+		if *set.Capacity > r.capacity() {
+			r.overwriteVictims()
+		}
 		r.Capacity = max(0, *set.Capacity)
 	case !r.Visible():
 		r.Capacity = len(r.Instances)

@@ -86,7 +86,7 @@ func (r *Record) fitPlaceholders(env Env) {
 	loose := func(p Placeholder) bool { return p.pending() && p.Increase == 0 }
 	have := count(r.Placeholders, loose)
 	listed := count(r.Instances, func(i Instance) bool { return !r.Set.Replaces || i.State != StateDeleting })
-	gap := max(0, r.capacity()-listed-len(r.unreflected((*Victim).gone))-(len(r.Placeholders)-have))
+	gap := max(0, r.capacity()-listed-len(r.unreflected((*Victim).lagging))-(len(r.Placeholders)-have))
 	r.Waived = min(r.Waived, gap)
 	want := gap - r.Waived
 	r.addPlaceholders(env, want-have, 0)

@@ -37,6 +37,12 @@ func (r *Record) unreflected(match func(*Victim) bool) []*Victim {
 	return victims
 }
 
+func (r *Record) overwriteVictims() {
+	for _, victim := range r.unreflected(func(*Victim) bool { return true }) {
+		victim.Overwritten = true
+	}
+}
+
 // reflectDeletes credits a drop in capacity to our deletes. Healthy victims go first: when it is
 // unclear whose drop it was, the size then errs high instead of counting one of them down twice.
 func (r *Record) reflectDeletes(j *journal, drop int) {

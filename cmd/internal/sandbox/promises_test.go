@@ -68,9 +68,6 @@ func (w *world) checkAlways() {
 	w.require(view.TargetSize >= max(0, view.ObservedCapacity-len(w.countedDown)),
 		"promises 1 and 2: target %d, though the capacity read is %d and only %d healthy instances were deleted", view.TargetSize, view.ObservedCapacity, len(w.countedDown))
 	w.require(view.ExpectedNodes == len(view.Instances)-view.CountPhases()[pool.Deleting], "expectedNodes %d does not match the list", view.ExpectedNodes)
-	for _, patch := range truth.Patches {
-		w.require(len(patch.ScaledIn) == 0 && patch.IfMatch != "", "promise 3: %+v", patch)
-	}
 	for _, removed := range truth.Removed {
 		w.require(removed.Cause != sim.CauseDeleted || w.asked[removed.ID], "instance %s was deleted, and nobody asked for that", removed.ID)
 	}
@@ -84,6 +81,19 @@ func (w *world) checkAlways() {
 		}
 	}
 	w.require(truth.Counts.ByGroup["other"] == 0 && len(truth.Counts.BySet["rg:untagged"]) == 0, "promise 8: a call left the scope: %+v", truth.Counts)
+}
+
+// checkPatch judges a capacity that headcount wrote.
+func (w *world) checkPatch(patch sim.Patch, before sim.Set) {
+	w.patchesOf[w.key]++
+	w.require(w.patchesOf[w.key] == 1 && patch.IfMatch != "", "promise 3: request %s was written twice, or blindly: %+v", w.key, patch)
+	for _, id := range patch.ScaledIn {
+		// One case no reader can see: another writer refills a place that the capacity still shows as our
+		// deleted instance's, and Azure calls that done without listing the VM.
+		hidden := slices.ContainsFunc(before.Instances, func(i sim.Instance) bool { return i.ID == id && i.Unlisted })
+		w.require(hidden && w.overwritten && before.State != sim.Updating, "promise 3: growing removed %s: %+v", id, patch)
+		w.met["another writer's unlisted VM"]++
+	}
 }
 
 // checkCountDown compares what an undisturbed delete did to the size with what its victims were.
