@@ -46,7 +46,8 @@ func statusCommand() *cobra.Command {
 			return err
 		}
 		if *watch {
-			return watchStatus(command, client, show, !format.json)
+			watchStatus(command, client, show, !format.json)
+			return nil
 		}
 		return show(command.OutOrStdout(), overview)
 	}
@@ -88,10 +89,10 @@ func showStatus(w io.Writer, overview pool.Overview, names []string, asJSON bool
 }
 
 // watchStatus redraws a terminal in place. Anywhere else it prints again only when the ledger has changed.
-func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer, pool.Overview) error, text bool) error {
+func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer, pool.Overview) error, text bool) {
 	ctx, out := command.Context(), command.OutOrStdout()
 	redraw := text && report.Terminal(out)
-	for etag := ""; ; {
+	for etag := ""; ctx.Err() == nil; {
 		var page bytes.Buffer
 		overview, err := client.Pools(ctx, etag)
 		if err == nil && overview.Pools != nil {
@@ -99,7 +100,6 @@ func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
 		case err != nil:
 			report.Line(command.ErrOrStderr(), "headcount: %v", err)
 		case redraw:

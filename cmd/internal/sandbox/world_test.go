@@ -23,10 +23,11 @@ import (
 	"headcount.dev/headcount/internal/sim"
 )
 
+const poolID pool.ID = "rg:set"
+
 const (
-	poolID    pool.ID = "rg:set"
-	optionTag         = "k8s.io_cluster-autoscaler_node-template_autoscaling-options_"
-	steps             = 14
+	optionTag = "k8s.io_cluster-autoscaler_node-template_autoscaling-options_"
+	steps     = 14
 )
 
 // world is one seed's story: a sandbox, and what the checks must remember of it.
