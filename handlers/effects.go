@@ -34,7 +34,7 @@ func (r *Reconciler) applyEffects(ctx context.Context, p *pass, doc *record, nod
 
 	ctx, cancel := lasting(ctx)
 	defer cancel()
-	err := r.queueRecheck(ctx, doc, func(rec *pool.Record, env pool.Env) {
+	err := r.queueRecheck(ctx, doc, func(rec *pool.Record, env pool.Env) bool {
 		if nodes {
 			rec.Reported, rec.Repair = reported, backOff(rec.Repair, env, tendErr)
 		}
@@ -45,6 +45,7 @@ func (r *Reconciler) applyEffects(ctx context.Context, p *pass, doc *record, nod
 		if r.deps.Topic == nil {
 			rec.Outbox = nil
 		}
+		return true
 	})
 	if err == nil && nodes && tendErr == nil && doc.Value.Spent() {
 		err = doc.Delete(ctx)

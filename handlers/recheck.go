@@ -36,14 +36,16 @@ func (r *Reconciler) Recheck(ctx context.Context, task Task) error {
 	return r.unqueued(ctx, r.reconcileAndRetry(ctx, p, doc, prompt{due: task.Due}))
 }
 
-// queueRecheck applies a last change to the record, and sees to it that a recheck follows if one is needed.
-func (r *Reconciler) queueRecheck(ctx context.Context, doc *record, change func(*pool.Record, pool.Env)) error {
+// queueRecheck changes the record and, unless change returns false, sees to it that a recheck follows if one is needed.
+func (r *Reconciler) queueRecheck(ctx context.Context, doc *record, change func(*pool.Record, pool.Env) bool) error {
 	var task Task
 	var wait time.Duration
 	var send bool
 	err := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
-		change(rec, env)
-		if wait, send = rec.NextRecheck(env); send {
+		if send = change(rec, env); send {
+			wait, send = rec.NextRecheck(env)
+		}
+		if send {
 			task.Pool = rec.ID
 			task.Due, send = rec.Schedule.Queue(env.Now, wait)
 		}

@@ -36,15 +36,16 @@ func (r *Reconciler) reconcile(ctx context.Context, p *pass, doc *record, why pr
 
 	var ticket pool.Ticket
 	var known *pool.Set
-	err := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) {
+	err := r.queueRecheck(ctx, doc, func(rec *pool.Record, env pool.Env) bool {
 		if rec.Set.Resource == "" {
 			rec.Set.Resource = string(why.orphaned)
 		}
-		if why.nodes && (why.listed != nil || !rec.DefersMatch()) {
+		if why.nodes && !rec.DefersMatch() {
 			rec.Match(env, census)
 		}
 		rec.Polled(env, progress)
 		ticket, known = r.admit(rec, env, why, ended(progress))
+		return ticket == 0 && rec.Schedule.Wanted // a read that must wait is queued in the same write
 	})
 	if err != nil {
 		return err

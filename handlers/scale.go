@@ -94,7 +94,11 @@ func (r *Reconciler) answer(ctx context.Context, doc *record, err error) (pool.V
 	ctx, cancel := lasting(ctx)
 	defer cancel()
 	// The outcome stands even if this fails: the sweep does what the recheck would have.
-	if err := r.queueRecheck(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Repair = pool.StartTimer(env.Now, 0) }); err != nil {
+	repair := func(rec *pool.Record, env pool.Env) bool {
+		rec.Repair = pool.StartTimer(env.Now, 0)
+		return true
+	}
+	if err := r.queueRecheck(ctx, doc, repair); err != nil {
 		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.ID)), slog.String("error", err.Error()))
 	}
 	if err != nil {

@@ -70,7 +70,7 @@ func (r *Record) Glance(env Env, epoch Ticket, set Set) bool {
 	if drop := capacity - r.capacity(); drop > 0 {
 		r.reflectDeletes(j, drop)
 	}
-	if r.Schedule.Fault != "" {
+	if r.Schedule.Owed() {
 		r.ObservedAt = observedAt // the instances are as old as ever
 	}
 	return true

@@ -140,14 +140,20 @@ func TestSweepGrowsLinearly(t *testing.T) {
 		box := started(t, sandbox.Options{Azure: sim.Config{NoThrottling: true}}, pools, 50)
 		held, allocated = append(held, heap()-before), append(allocated, 0)
 		sweeps = append(sweeps, func() time.Duration {
-			box.Clock.Sleep(time.Minute)
+			// Each sample covers 1,000 pools, so that both meet the collector as often.
+			rounds := 1000 / pools
 			var start, end runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&start)
-			took := timed(func() { must(t, box.Sweep(t.Context())) })
+			took := timed(func() {
+				for range rounds {
+					box.Clock.Sleep(time.Second)
+					must(t, box.Sweep(t.Context()))
+				}
+			})
 			runtime.ReadMemStats(&end)
-			allocated[n] = int64(end.TotalAlloc - start.TotalAlloc)
-			return took
+			allocated[n] = int64(end.TotalAlloc - start.TotalAlloc) / int64(rounds)
+			return took / time.Duration(rounds)
 		})
 	}
 	medians := interleave(9, sweeps...)
