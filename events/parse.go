@@ -14,7 +14,7 @@ import (
 // The limits of one request. Event Grid sends at most 1 MiB and 5,000 events.
 const (
 	MaxBody  = 4 << 20
-	MaxBatch = 10_000
+	maxBatch = 10_000
 )
 
 const (

@@ -108,7 +108,7 @@ func TestBodiesThatAreRefused(t *testing.T) {
 		{"[\n" + good + ",\n" + good + ",\n]", fault.Invalid, "line 4: not valid JSON"},
 		{"[" + good + "}", fault.Invalid, "line 1: not valid JSON"},
 		{`{"claims":` + claim + `}`, fault.Invalid, "not valid JSON"},
-		{batch(events.MaxBatch + 1), fault.TooLarge, "limit of 10000"},
+		{batch(10_000 + 1), fault.TooLarge, "limit of 10000"},
 		{nested(65), fault.TooLarge, "limit of 64"},
 		{padded(events.MaxBody + 1), fault.TooLarge, "limit of 4 MiB"},
 	} {
@@ -117,12 +117,12 @@ func TestBodiesThatAreRefused(t *testing.T) {
 			t.Errorf("%.80q: got %v, want %s with %q", c.body, err, c.kind, c.says)
 		}
 	}
-	for _, body := range []string{batch(events.MaxBatch), nested(64), padded(events.MaxBody), "[]"} {
+	for _, body := range []string{batch(10_000), nested(64), padded(events.MaxBody), "[]"} {
 		if _, err := events.ParseRequest(t.Context(), http.Header{}, []byte(body)); err != nil {
 			t.Errorf("%.80q is within the limits: %v", body, err)
 		}
 	}
-	if got, err := events.Parse([]byte(batch(events.MaxBatch + 1))); len(got) != events.MaxBatch+1 {
+	if got, err := events.Parse([]byte(batch(10_000 + 1))); len(got) != 10_000+1 {
 		t.Errorf("a file may hold more than a request: %v", err)
 	}
 }

@@ -31,7 +31,7 @@ func ParseRequest(ctx context.Context, header http.Header, body []byte) (Deliver
 	}
 	message := cehttp.NewMessage(header, io.NopCloser(bytes.NewReader(body)))
 	if message.ReadEncoding() != binding.EncodingBinary {
-		return parse(body, MaxBatch)
+		return parse(body, maxBatch)
 	}
 	if err := checkDepth(body); err != nil {
 		return Delivery{}, err

@@ -5,10 +5,11 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"runtime/debug"
 	"strings"
+
+	"headcount.dev/headcount/internal/loopback"
 )
 
 // supervise sets the headers that every answer has, and turns a panic into a 500.
@@ -31,7 +32,7 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		got := sha256.Sum256([]byte(presentedToken(r)))
 		switch {
-		case s.Token == "" && !loopback(r.Host):
+		case s.Token == "" && !loopback.Host((&url.URL{Host: r.Host}).Hostname()):
 			// A web page can point a name of its own at 127.0.0.1, but the browser still sends that name.
 			writeProblem(w, refused(http.StatusForbidden, "without HEADCOUNT_TOKEN, only requests to localhost or a loopback address are answered"))
 		case s.Token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
@@ -51,12 +52,6 @@ func presentedToken(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return ""
-}
-
-func loopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
 }
 
 // sameOrigin stops posts from other sites' pages, to which a browser would add a remembered password.

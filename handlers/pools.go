@@ -54,7 +54,8 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (pool.Overview, err
 	err = each(storeReaders, keys, func(key string) error {
 		part, err := r.overviewOf(ctx, env, key)
 		if ledger.Unreadable(err) {
-			part, err = unknown("Pool", strings.TrimPrefix(key, poolPrefix), err.Error()), nil
+			_, name, _ := strings.Cut(key, "/")
+			part, err = unknown("Record", name, err.Error()), nil
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -93,8 +94,8 @@ func (r *Reconciler) overviewOf(ctx context.Context, env pool.Env, key string) (
 			return pool.Overview{}, err
 		}
 		var part pool.Overview
-		if state.Schedule.Fault != "" {
-			part = unknown("Group", name, state.Schedule.Fault)
+		if state.Schedule.Fault != "" || !state.Listed {
+			part = unknown("Group", name, cmp.Or(state.Schedule.Fault, "it has not been listed yet"))
 		}
 		part.Incomplete = !state.Listed
 		return part, nil
@@ -109,5 +110,5 @@ func (r *Reconciler) overviewOf(ctx context.Context, env pool.Env, key string) (
 }
 
 func unknown(kind, name, why string) pool.Overview {
-	return pool.Overview{Incomplete: true, Notices: []pool.Notice{{Kind: kind, Name: name, Reason: "NotRead", Message: why}}}
+	return pool.Overview{Incomplete: true, Notices: []pool.Notice{{Kind: kind, Name: name, Reason: pool.NotRead, Message: why}}}
 }

@@ -61,23 +61,23 @@ func (r *Reconciler) update(ctx context.Context, doc *record, change func(*pool.
 	return nil
 }
 
-// storedIDs lists the pools in scope that have a record.
-func (r *Reconciler) storedIDs(ctx context.Context) ([]pool.ID, error) {
-	versions, err := r.deps.Store.List(ctx, poolPrefix)
+// Tracked lists the pools that have a record in a store.
+func Tracked(ctx context.Context, store ledger.Store) ([]pool.ID, error) {
+	versions, err := store.List(ctx, poolPrefix)
 	if err != nil {
 		return nil, fmt.Errorf("listing the ledger: %w", err)
 	}
-	return r.idsIn(versions), nil
-}
-
-func (r *Reconciler) idsIn(versions map[string]string) []pool.ID {
 	var ids []pool.ID
 	for _, key := range slices.Sorted(maps.Keys(versions)) {
-		if name, ok := strings.CutPrefix(key, poolPrefix); ok && r.backend(pool.ID(name).Group()) != nil {
-			ids = append(ids, pool.ID(name))
-		}
+		ids = append(ids, pool.ID(strings.TrimPrefix(key, poolPrefix)))
 	}
-	return ids
+	return ids, nil
+}
+
+// storedIDs lists those of them that are in scope.
+func (r *Reconciler) storedIDs(ctx context.Context) ([]pool.ID, error) {
+	ids, err := Tracked(ctx, r.deps.Store)
+	return slices.DeleteFunc(ids, func(id pool.ID) bool { return r.backend(id.Group()) == nil }), err
 }
 
 // readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.

@@ -15,6 +15,8 @@ import (
 const (
 	// scaleTime outlasts the claim of a request that crashed, and is inside the shipped grpc_timeout.
 	scaleTime = pool.ClaimTime + 5*time.Second
+	// censusTime is all that a slow API server can cost a request that needs no proof from it.
+	censusTime = 5 * time.Second
 	// maxScaleRounds bounds how often a request reads and decides again.
 	maxScaleRounds = 5
 	firstLockPause = 25 * time.Millisecond
@@ -121,10 +123,16 @@ func (r *Reconciler) scaleOnce(ctx context.Context, doc *record, req request) (a
 		}
 		return false, false, missing(doc.Value)
 	}
-	census, _ := p.census(ctx, req.liveNodes || pool.NeedsProof(doc.Value.Unproven(reading.Instances)))
+	patience := censusTime
+	if req.liveNodes {
+		patience = scaleTime
+	}
+	censusCtx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	census, _ := p.census(censusCtx, req.liveNodes || pool.NeedsProof(doc.Value.Unproven(reading.Instances)))
 
 	gaveUp := ctx.Err()
-	ctx, cancel := lasting(ctx)
+	ctx, cancel = lasting(ctx)
 	defer cancel()
 	var w *write
 	var refusal error

@@ -49,7 +49,11 @@ param kubeCa string = ''
 param kubeconfigData string = ''
 
 @description('More app settings, such as HEADCOUNT_DRY_RUN.')
+@secure()
 param settings { *: string } = {}
+
+@description('Each pass lists the Nodes, so a large cluster is faster with more.')
+param instanceMemoryMB 512 | 2048 | 4096 = 512
 
 @description('Action groups that the alerts notify.')
 param actionGroupIds string[] = []
@@ -147,6 +151,12 @@ module topic 'modules/output-topic.bicep' = if (outputTopic) {
   params: { name: name, location: location, principalId: identity.outputs.principalId }
 }
 
+// Cluster API pools scale without rights in Azure, and a topic may exist already.
+var overridable = {
+  HEADCOUNT_SCALING: scaling ? 'true' : 'false'
+  HEADCOUNT_TOPIC_ENDPOINT: outputTopic ? topic!.outputs.endpoint : ''
+}
+
 module app 'modules/app.bicep' = {
   name: '${name}-app'
   scope: group
@@ -158,15 +168,14 @@ module app 'modules/app.bicep' = {
     storageName: storage.outputs.name
     packageUrl: storage.outputs.packageUrl
     subnetId: subnetId
-    settings: union(settings, {
+    instanceMemoryMB: instanceMemoryMB
+    settings: union(overridable, settings, {
       APPLICATIONINSIGHTS_CONNECTION_STRING: monitoring.outputs.connectionString
       HEADCOUNT_SUBSCRIPTION_ID: subscription().subscriptionId
       HEADCOUNT_RESOURCE_GROUPS: join(nodeResourceGroups, ',')
       HEADCOUNT_STORE: storage.outputs.ledgerUrl
       HEADCOUNT_QUEUE: storage.outputs.queueUrl
-      HEADCOUNT_SCALING: scaling ? 'true' : 'false'
       HEADCOUNT_INITIALIZE_NODES: initializeNodes ? 'true' : 'false'
-      HEADCOUNT_TOPIC_ENDPOINT: outputTopic ? topic!.outputs.endpoint : ''
       HEADCOUNT_KUBE_SERVER: kubeServer
       HEADCOUNT_KUBE_CA: kubeCa
       HEADCOUNT_KUBECONFIG_DATA: kubeconfigData

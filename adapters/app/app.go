@@ -53,7 +53,7 @@ func (c *Client) DeleteNodes(ctx context.Context, id pool.ID, nodes []pool.NodeR
 	return c.view(ctx, id, call{path: "/delete-nodes", key: c.options.ScaleKey, body: map[string]any{"nodes": nodes}})
 }
 
-// Send posts the changes as one batch of CloudEvents, within events.MaxBatch and events.MaxBody.
+// Send posts the changes as one batch of CloudEvents, which must be within the route's limits.
 // With no error, the work that they ask for is done or durably queued.
 func (c *Client) Send(ctx context.Context, changes []events.Change) error {
 	if len(changes) == 0 {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 	"unicode"
 
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/loopback"
 )
 
 const (
@@ -68,11 +68,8 @@ func New(o Options) (*Client, error) {
 
 // nearby reports whether traffic to the host stays on this machine or in the cluster.
 func nearby(host string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback()
-	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	return host == "localhost" || strings.HasSuffix(host, ".svc") || strings.HasSuffix(host, ".svc.cluster.local")
+	return loopback.Host(host) || strings.HasSuffix(host, ".svc") || strings.HasSuffix(host, ".svc.cluster.local")
 }
 
 // call is a POST if it has a body, else a GET.

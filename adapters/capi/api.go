@@ -120,6 +120,11 @@ func (b *Backend) listIfInUse(ctx context.Context, k kind) ([]*object, error) {
 	if w != nil && !w.installed {
 		return nil, nil
 	}
+	if w == nil && b.cluster == "" && b.tracked != nil {
+		if ids, err := b.tracked(ctx); err != nil || !slices.ContainsFunc(ids, func(id pool.ID) bool { return b.Owns(id.Group()) }) {
+			return nil, err
+		}
+	}
 	objects, err := b.list(ctx, query{kind: k, namespace: b.namespace})
 	if w == nil && b.cluster == "" {
 		err = fault.Ignore(err, fault.Rejected)

@@ -21,6 +21,9 @@ type Options struct {
 	Cluster string
 	// Probe lets Groups ask the API server, for a run that has no Watch.
 	Probe bool
+	// Tracked, if set, lists the ledger's pools. Without a Watch or a Cluster, Cluster API then counts
+	// as unused while none of them is its own.
+	Tracked func(context.Context) ([]pool.ID, error)
 }
 
 // Backend is a handlers.Backend for Cluster API. All of its readings come from the API server.
@@ -29,6 +32,7 @@ type Backend struct {
 	namespace string // empty for all
 	cluster   string // empty for all
 	probe     bool
+	tracked   func(context.Context) ([]pool.ID, error)
 
 	lastVersion atomic.Pointer[string]  // the one that answered last
 	watched     atomic.Pointer[watched] // nil unless Watch knows whether there is a CRD
@@ -36,7 +40,7 @@ type Backend struct {
 
 // New returns a Backend. It makes no call.
 func New(client dynamic.Interface, o Options) *Backend {
-	b := &Backend{client: client, cluster: strings.ToLower(strings.TrimSpace(o.Cluster)), probe: o.Probe}
+	b := &Backend{client: client, cluster: strings.ToLower(strings.TrimSpace(o.Cluster)), probe: o.Probe, tracked: o.Tracked}
 	if namespace, name, found := strings.Cut(b.cluster, "/"); found {
 		b.namespace, b.cluster = namespace, name
 	}

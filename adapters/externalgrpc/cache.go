@@ -61,8 +61,10 @@ func (c *cache) takeOverview(began mark, overview pool.Overview, now time.Time) 
 
 func (c *cache) merge(began mark, overview pool.Overview, now time.Time) map[pool.ID]*group {
 	groups := make(map[pool.ID]*group, len(overview.Pools))
-	if overview.Incomplete {
-		maps.Copy(groups, c.groups)
+	for id, known := range c.groups {
+		if overview.MayLack(id) {
+			groups[id] = known
+		}
 	}
 	for _, view := range overview.Pools {
 		switch known := c.groups[view.ID]; {

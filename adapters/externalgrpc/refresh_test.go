@@ -102,6 +102,8 @@ func TestAnIncompleteLedgerLosesNoPool(t *testing.T) {
 		{pool.Overview{ETag: "nothing could be read", Incomplete: true}, []string{gpu, web}},
 		{pool.Overview{ETag: "one could", Incomplete: true, Pools: []pool.View{a}}, []string{gpu, web}},
 		{pool.Overview{ETag: "and is no longer scalable", Incomplete: true, Pools: []pool.View{{ID: web}}}, []string{gpu}},
+		{pool.Overview{ETag: "its group is unread", Incomplete: true, Pools: []pool.View{a}, Notices: []pool.Notice{{Name: "shop", Reason: pool.NotRead}}}, []string{gpu, web}},
+		{pool.Overview{ETag: "only another is unread", Incomplete: true, Pools: []pool.View{a}, Notices: []pool.Notice{{Name: "shop:bad", Reason: pool.NotRead}}}, []string{web}},
 		{pool.Overview{ETag: "truly empty"}, nil},
 	} {
 		ledger.overview.Store(&step.overview)

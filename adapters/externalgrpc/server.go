@@ -12,20 +12,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
 	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
+	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/pool"
 )
 
 const (
 	defaultMaxAge = 5 * time.Minute
-	// stopTime lets a write finish, within the 30 s that Kubernetes gives a pod to stop.
+	// stopTime lets a write finish, within the time that the manifests give a pod to stop.
 	stopTime      = 25 * time.Second
 	handshakeTime = 10 * time.Second
 )
@@ -46,21 +45,6 @@ type Options struct {
 	MaxAge              time.Duration // past it Refresh fails, and a pool refuses writes; default 5m
 	Now                 func() time.Time
 	Log                 *slog.Logger
-}
-
-// Check reports what is wrong with serving on a host:port with these options. It reads no file.
-func (o Options) Check(address string) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("gRPC address: %w", err)
-	}
-	if secure, err := o.secure(); secure || err != nil {
-		return err
-	}
-	if ip, err := netip.ParseAddr(host); (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost") {
-		return nil
-	}
-	return fmt.Errorf("gRPC on %q would let anyone who reaches it delete nodes; listen on 127.0.0.1, or set %s", address, tlsSettings)
 }
 
 const tlsSettings = "HEADCOUNT_GRPC_CERT, HEADCOUNT_GRPC_KEY and HEADCOUNT_GRPC_CLIENT_CA"
@@ -104,7 +88,8 @@ func New(ledger Ledger, o Options) (*Server, error) {
 
 // Serve answers calls until ctx ends, and then lets those under way finish. It closes the listener.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	if err := s.options.Check(listener.Addr().String()); err != nil {
+	if address := listener.Addr().String(); s.options.Cert == "" && !loopback.Address(address) {
+		err := fmt.Errorf("gRPC on %q would let anyone who reaches it delete nodes; listen on 127.0.0.1, or set %s", address, tlsSettings)
 		return errors.Join(err, listener.Close())
 	}
 	server := grpc.NewServer(s.transport...)

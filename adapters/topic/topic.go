@@ -18,6 +18,7 @@ import (
 	"headcount.dev/headcount/adapters/internal/endpoint"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -56,7 +57,7 @@ func connect(u *url.URL, key string, cred azcore.TokenCredential) (*azeventgrid.
 			&runtime.KeyCredentialPolicyOptions{InsecureAllowCredentialWithHTTP: options.InsecureAllowCredentialWithHTTP}))
 	case cred != nil:
 		return azeventgrid.NewClient(u.String(), cred, options)
-	case !endpoint.Loopback(u):
+	case !loopback.Host(u.Hostname()):
 		return nil, fault.New(fault.Invalid, "%s needs a key or an identity", u.Host)
 	}
 	return azeventgrid.NewClientWithSharedKeyCredential(u.String(), nil, options)

@@ -77,6 +77,9 @@ func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
 }
 
 func appClient(s settings.App, token string) (*app.Client, error) {
+	if s.AppKey != "" {
+		token = "" // it guards this process's own routes, and is none of the Functions app's business
+	}
 	client, err := app.New(app.Options{URL: s.AppURL, Key: s.AppKey, ScaleKey: s.AppScaleKey, Token: token})
 	if err != nil {
 		return nil, settings.Wrong("HEADCOUNT_APP_URL", "%v", err)

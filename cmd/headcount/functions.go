@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/cmd/internal/settings"
 	"headcount.dev/headcount/cmd/internal/telemetry"
 	"headcount.dev/headcount/cmd/internal/wire"
@@ -36,28 +35,20 @@ func functionsCommand() *cobra.Command {
 }
 
 func handleFunctions(ctx context.Context, s settings.Functions, log *slog.Logger) (err error) {
-	wiring, logs := wire.New(log), telemetry.Logs{Log: log}
-	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
-	if err != nil {
-		return err
-	}
-	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, logs.Called)
-	if err != nil {
-		return err
-	}
-	deps.Observer, deps.Queue = logs, noQueue{}
-	if s.Queue.Queue == "" {
+	wiring := wire.New(log)
+	var queue handlers.Queue = noQueue{}
+	if s.Queue == "" {
 		log.Warn("HEADCOUNT_QUEUE is not set: rechecks wait for the next sweep")
-	} else if deps.Queue, err = wiring.Queue(s.Queue.Queue, s.State); err != nil {
+	} else if queue, err = wiring.Queue(s.Queue, s.State); err != nil {
 		return err
 	}
-	store, err := wiring.State(s.State, &deps)
+	service, err := wiring.Service(s.Reconciler, queue, telemetry.Logs{Log: log})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
+	defer func() { err = errors.Join(err, service.Close()) }()
 
-	app := telemetry.Logged{Reconciler: handlers.New(wire.Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps), Log: log}
+	app := telemetry.Logged{Reconciler: service.Reconciler, Log: log}
 	host := functions.Host(app, functions.Options{Log: log, Now: time.Now, SweepInterval: s.SweepInterval})
 	d := &daemon{log: log}
 	// The invocation paths have no key of their own, so only the host on this machine may reach them.

@@ -99,6 +99,13 @@ func withSettings[T any](command *cobra.Command) *cobra.Command {
 	return command
 }
 
+// warnOfUnknownSettings is for the commands that have no log.
+func warnOfUnknownSettings(command *cobra.Command, _ []string) {
+	for _, name := range settings.Unknown() {
+		report.Line(command.ErrOrStderr(), "headcount: warning: %s is not a setting", name)
+	}
+}
+
 func newLogger(w io.Writer, s settings.Logging) *slog.Logger {
 	log := slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: s.LogLevel}))
 	for _, name := range settings.Unknown() {

@@ -17,6 +17,7 @@ import (
 	"headcount.dev/headcount/cmd/internal/wire"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -33,7 +34,8 @@ func planCommand() *cobra.Command {
   headcount plan --state exports
 
   HEADCOUNT_SUBSCRIPTION_ID=ID HEADCOUNT_RESOURCE_GROUPS=GROUP headcount plan -o json`,
-		Args: cobra.NoArgs,
+		Args:   cobra.NoArgs,
+		PreRun: warnOfUnknownSettings,
 	})
 	format := outputFlag(command)
 	states := command.Flags().StringArray("state", nil, "exported `FILE` or directory to read instead; repeatable")
@@ -70,7 +72,7 @@ func makePlan(ctx context.Context, states []string, called func()) (plan.Plan, e
 	}
 	s.DryRun = true
 	wiring, changes := wire.New(slog.New(slog.DiscardHandler)), &telemetry.Recorder{}
-	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Probe: true, Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
+	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Probe: true, Cluster: s.ClusterAPICluster}, loopback.URL(s.ARMEndpoint))
 	if err != nil {
 		return plan.Plan{}, err
 	}

@@ -22,6 +22,7 @@ func replayCommand() *cobra.Command {
 			"A file holds events (JSON, JSON Lines or a dead-letter blob) or a scenario. An expectation that fails exits 1.",
 		Example: "  headcount replay examples/scenarios/spot-eviction.yaml\n  headcount replay dead-letters/*.json --state exports -o json",
 		Args:    cobra.MinimumNArgs(1),
+		PreRun:  warnOfUnknownSettings,
 	})
 	format := outputFlag(command)
 	states := command.Flags().StringArray("state", nil, "exported `FILE` or directory to start from; repeatable")

@@ -11,14 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/cmd/internal/relay"
 	"headcount.dev/headcount/cmd/internal/settings"
 	"headcount.dev/headcount/cmd/internal/standalone"
 	"headcount.dev/headcount/cmd/internal/telemetry"
 	"headcount.dev/headcount/cmd/internal/wire"
 	"headcount.dev/headcount/functions"
-	"headcount.dev/headcount/handlers"
 )
 
 // cacheWait is how long the first refresh waits for the Node cache, before it lists the Nodes itself.
@@ -44,22 +42,13 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) {
-	wiring, metrics, queue := wire.New(log), telemetry.NewMetrics(), standalone.NewQueue()
-	kubernetes, err := wiring.Kubernetes(s.Cluster, capi.Options{Cluster: s.ClusterAPICluster}, settings.Loopback(s.ARMEndpoint))
+	metrics, queue := telemetry.NewMetrics(), standalone.NewQueue()
+	service, err := wire.New(log).Service(s.Reconciler, queue, metrics)
 	if err != nil {
 		return err
 	}
-	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, metrics.Called)
-	if err != nil {
-		return err
-	}
-	store, err := wiring.State(s.State, &deps)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	deps.Queue, deps.Observer = queue, metrics
-	reconciler := handlers.New(wire.Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps)
+	defer func() { err = errors.Join(err, service.Close()) }()
+	reconciler, kubernetes := service.Reconciler, service.Kubernetes
 	changes := relay.New(standalone.Deliver(reconciler), metrics.Dropped, log)
 	metrics.Watch(reconciler, changes.Pending)
 

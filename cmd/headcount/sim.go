@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 
@@ -13,6 +12,7 @@ import (
 	"headcount.dev/headcount/cmd/internal/demo"
 	"headcount.dev/headcount/cmd/internal/export"
 	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/sim"
 )
 
@@ -32,6 +32,8 @@ func simCommand() *cobra.Command {
 		Long: "Serve simulated Azure on loopback. Without --state it starts with example sets in group mc_shop.\n" +
 			"POST /sim/changes changes it and GET /sim/state shows it. Events are posted with HEADCOUNT_TOKEN, if that is set.",
 		Example: `  headcount sim --deliver-to http://127.0.0.1:8080/api/events --loss 0.2 --reorder 0.5
+  HEADCOUNT_ARM_ENDPOINT=http://127.0.0.1:8081 HEADCOUNT_SUBSCRIPTION_ID=` + sim.DefaultSubscription + ` \
+  HEADCOUNT_RESOURCE_GROUPS=mc_shop HEADCOUNT_STORE=sim.db headcount serve
   curl 127.0.0.1:8081/sim/changes -d '{"do":"evict","set":"aks-spot-vmss","instance":"1"}'`,
 		Args: cobra.NoArgs,
 	}
@@ -55,7 +57,7 @@ func simCommand() *cobra.Command {
 		if err := delivery.Validate(); err != nil {
 			return settings.Wrong("--loss, --repeat or --reorder", "%v", err)
 		}
-		if webhook.URL != "" && !settings.Loopback(webhook.URL) {
+		if webhook.URL != "" && !loopback.URL(webhook.URL) {
 			return settings.Wrong("--deliver-to", "it must be a loopback URL")
 		}
 		if err := checkLoopback(listen); err != nil {
@@ -83,7 +85,7 @@ func simCommand() *cobra.Command {
 
 // checkLoopback guards the servers that have no token.
 func checkLoopback(address string) error {
-	if host, _, err := net.SplitHostPort(address); err != nil || !settings.LoopbackHost(host) {
+	if !loopback.Address(address) {
 		return settings.Wrong("--listen", "%q is not a loopback address and port", address)
 	}
 	return nil

@@ -45,6 +45,7 @@ func TestBackend(t *testing.T) {
 		{"delete of another cluster's Machine", deleteElsewhere},
 		{"a Flexible set of Machines", flexibleSetOfMachines},
 		{"a Flexible set while Machines cannot be read", flexibleSetWhileUnreadable},
+		{"a Flexible set where Cluster API is not in use", flexibleSetWithoutClusterAPI},
 		{"sets with the provider's tag", setsWithProviderTag},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, c.newSpace(t)) })

@@ -1,6 +1,7 @@
 package clusterapi
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -87,4 +88,14 @@ func setsWithProviderTag(t *testing.T, s *space) {
 		must(t, same("the empty Flexible set", fmt.Sprintf("pool %s is scaled by Cluster API", flexible), r.read(flexible).NotScalable))
 		must(t, same("the Uniform set", "", r.read(uniform).NotScalable))
 	}
+}
+
+func flexibleSetWithoutClusterAPI(t *testing.T, s *space) {
+	c, tracked := startCloud(t), []pool.ID{flexible}
+	r := newRig(t, s.home, capi.Options{Tracked: func(context.Context) ([]pool.ID, error) { return tracked, nil }}, c.backend)
+	r.on("/machines", -1, answer(http.StatusBadGateway))
+	must(t, same("the set is offered", true, r.read(flexible).Scalable))
+	must(t, same("calls", nil, r.proxy.Requests()))
+	tracked = append(tracked, "machinedeployment:default:web")
+	wantFault(t, r.increase(flexible, 1), fault.Unavailable, "cannot tell whether its VMs are Cluster API Machines")
 }

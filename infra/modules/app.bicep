@@ -6,6 +6,7 @@ param clientId string
 param storageName string
 param packageUrl string
 param subnetId string
+param instanceMemoryMB int
 
 @secure()
 param settings object
@@ -39,7 +40,7 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
     functionAppConfig: {
       runtime: { name: 'custom', version: '1.0' }
       scaleAndConcurrency: {
-        instanceMemoryMB: 512
+        instanceMemoryMB: instanceMemoryMB
         maximumInstanceCount: 40
         triggers: { http: { perInstanceConcurrency: 16 } }
       }

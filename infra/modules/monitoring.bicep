@@ -40,10 +40,17 @@ var alerts = [
   }
   {
     name: 'no-sweep'
-    description: 'No sweep has succeeded for 15 minutes, so the ledger may be stale.'
-    query: 'requests | where name == "Sweep" and tobool(success)'
+    description: 'No sweep has run for 15 minutes, so the ledger may be stale.'
+    query: 'traces | where tostring(parse_json(message).msg) == "swept"'
     operator: 'Equals'
     severity: 1
+  }
+  {
+    name: 'stale-pools'
+    description: 'A pool has had no good reading for 10 minutes, or none at all. The status page says why.'
+    query: 'traces | extend l = parse_json(message) | where toint(l.ageSeconds) > 600 or tobool(l.incomplete)'
+    operator: 'GreaterThan'
+    severity: 2
   }
 ]
 

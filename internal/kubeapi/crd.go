@@ -13,18 +13,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// WhileEstablished calls run each time the named CRD becomes established, and cancels run's context
-// when the CRD goes or serves other versions. It returns once ctx has ended and run has returned.
-func WhileEstablished(ctx context.Context, client dynamic.Interface, name string, run func(context.Context)) {
-	FollowCRD(ctx, client, name, func(ctx context.Context, served []string) {
-		if len(served) > 0 {
-			run(ctx)
-		}
-	})
-}
-
-// FollowCRD is WhileEstablished for a caller that must know more: run is told which versions are
-// served, and is also called, with none, while the CRD is known to be absent. Runs never overlap.
+// FollowCRD calls run with the versions that the named CRD serves, or with none while it is known to
+// be absent, and cancels run's context when that changes. Runs never overlap. It returns once ctx has
+// ended and run has returned.
 func FollowCRD(ctx context.Context, client dynamic.Interface, name string, run func(ctx context.Context, served []string)) {
 	changed := make(chan struct{}, 1)
 	signal := func(any) {

@@ -17,6 +17,15 @@ type Overview struct {
 	ETag       string `json:"-"`
 }
 
+// NotRead is the reason of a notice about a pool or group that could not be read.
+const NotRead = "NotRead"
+
+// MayLack reports whether a pool could be missing from the list only for want of data.
+func (o Overview) MayLack(id ID) bool {
+	unread := slices.DeleteFunc(slices.Clone(o.Notices), func(n Notice) bool { return n.Reason != NotRead })
+	return o.Incomplete && (len(unread) == 0 || slices.ContainsFunc(unread, func(n Notice) bool { return n.Name == string(id) || n.Name == id.Group() }))
+}
+
 // Find looks a pool up by its ID, or by a name that is unique.
 func (o Overview) Find(name string) (View, error) {
 	var found View

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/loopback"
 )
 
 // idleConnections lets a sweep's parallel reads keep their connections.
@@ -27,16 +27,10 @@ func Parse(raw string) (*url.URL, error) {
 	case err != nil || u.Hostname() == "" || u.User != nil || (u.Scheme != "https" && u.Scheme != "http"):
 		// The parser's own error would repeat the URL, signature and all.
 		return nil, fault.New(fault.Invalid, "the URL must have the form https://host/path")
-	case u.Scheme == "http" && !Loopback(u):
+	case u.Scheme == "http" && !loopback.Host(u.Hostname()):
 		return nil, fault.New(fault.Invalid, "%s needs https; plain http is only for loopback", u.Host)
 	}
 	return u, nil
-}
-
-// Loopback reports whether the URL points at this machine.
-func Loopback(u *url.URL) bool {
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
 }
 
 // Options makes a client give up within seconds, since a later pass will try again.
@@ -45,7 +39,7 @@ func Options(u *url.URL, retries int32, perTry time.Duration) azcore.ClientOptio
 	transport.MaxIdleConnsPerHost = idleConnections
 	return azcore.ClientOptions{
 		Transport:                       direct{transport},
-		InsecureAllowCredentialWithHTTP: Loopback(u),
+		InsecureAllowCredentialWithHTTP: loopback.Host(u.Hostname()),
 		Retry: policy.RetryOptions{
 			MaxRetries:    retries,
 			TryTimeout:    perTry,

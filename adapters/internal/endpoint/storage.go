@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/loopback"
 )
 
 // Storage is a container or a queue, and the way in: Key, else Identity, else whatever the URL carries.
@@ -32,7 +33,7 @@ func ParseStorage(raw, connectionString string, identity azcore.TokenCredential)
 	case strings.TrimSpace(connectionString) != "":
 		err = s.authenticate(connectionString)
 	case u.Query().Has("sig"):
-	case identity == nil && !Loopback(u):
+	case identity == nil && !loopback.Host(u.Hostname()):
 		err = fault.New(fault.Invalid, "%s needs a connection string or an identity", u.Host)
 	default:
 		s.Identity = identity

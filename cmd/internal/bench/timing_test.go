@@ -152,7 +152,7 @@ func TestSweepGrowsLinearly(t *testing.T) {
 				}
 			})
 			runtime.ReadMemStats(&end)
-			allocated[n] = int64(end.TotalAlloc - start.TotalAlloc) / int64(rounds)
+			allocated[n] = int64(end.TotalAlloc-start.TotalAlloc) / int64(rounds)
 			return took / time.Duration(rounds)
 		})
 	}

@@ -4,19 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/loopback"
 )
 
+func (s Reconciler) check() error {
+	return errors.Join(s.Azure.check(), s.State.check(), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
+}
+
 func (s Serve) check() error {
-	return errors.Join(s.Azure.check(), s.State.check(), s.Server.check(), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
+	return errors.Join(s.Reconciler.check(), s.Server.check())
 }
 
 func (s Functions) check() error {
-	return errors.Join(s.Azure.check(), s.State.check(), checkURL("HEADCOUNT_QUEUE", s.Queue.Queue), s.Rules.check(), s.Cluster.check(), oneCluster(s.Rules, s.Cluster),
+	return errors.Join(s.Reconciler.check(), checkURL("HEADCOUNT_QUEUE", s.Queue),
 		require("FUNCTIONS_CUSTOMHANDLER_PORT", s.Port != 0, "the Functions host sets it; to run without the host, use headcount serve"))
 }
 
@@ -114,26 +119,14 @@ func require(variable string, ok bool, problem string) error {
 
 func checkURL(variable, value string) error {
 	u, err := url.Parse(value)
-	return require(variable, value == "" || (err == nil && u.Host != "" && (u.Scheme == "https" || (u.Scheme == "http" && Loopback(value)))),
+	return require(variable, value == "" || (err == nil && u.Host != "" && (u.Scheme == "https" || (u.Scheme == "http" && loopback.URL(value)))),
 		"it must be an https URL, or an http one on loopback")
 }
 
-func checkAddress(variable, address string) (loopback bool, err error) {
+func checkAddress(variable, address string) (local bool, err error) {
 	host, port, err := net.SplitHostPort(address)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return false, Wrong(variable, "%q is not of the form host:port", address)
 	}
-	return LoopbackHost(host), nil
-}
-
-// Loopback reports whether a URL names this machine.
-func Loopback(rawURL string) bool {
-	u, err := url.Parse(rawURL)
-	return err == nil && LoopbackHost(u.Hostname())
-}
-
-// LoopbackHost reports whether a host name or address is this machine's loopback.
-func LoopbackHost(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
+	return loopback.Host(host), nil
 }

@@ -46,11 +46,6 @@ type State struct {
 	TopicKey                string `envconfig:"HEADCOUNT_TOPIC_KEY" desc:"its key, instead of the identity"`
 }
 
-// Queue is where the Functions app puts rechecks.
-type Queue struct {
-	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue headcount-rechecks"`
-}
-
 // Server says where a long-running process listens.
 type Server struct {
 	Listen       string        `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"HTTP address; any but loopback needs the token"`
@@ -74,25 +69,26 @@ type Logging struct {
 	LogLevel slog.Level `envconfig:"HEADCOUNT_LOG_LEVEL" default:"info" desc:"debug, info, warn or error"`
 }
 
-// Serve is the settings of the serve command.
-type Serve struct {
+// Reconciler is what serve and functions have in common.
+type Reconciler struct {
 	Azure
 	State
-	Server
 	Rules
 	Cluster
 	Logging
 }
 
+// Serve is the settings of the serve command.
+type Serve struct {
+	Reconciler
+	Server
+}
+
 // Functions is the settings of the functions command.
 type Functions struct {
-	Azure
-	State
-	Queue
-	Rules
-	Cluster
-	Logging
-	Port uint16 `envconfig:"FUNCTIONS_CUSTOMHANDLER_PORT" desc:"set by the Functions host"`
+	Reconciler
+	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue headcount-rechecks"`
+	Port  uint16 `envconfig:"FUNCTIONS_CUSTOMHANDLER_PORT" desc:"set by the Functions host"`
 }
 
 // Agent is the settings of the agent command.

@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/handlers"
 )
 
-// State adds the store and the topic to deps. The caller closes the result.
-func (w *Wiring) State(s settings.State, deps *handlers.Deps) (io.Closer, error) {
+// state adds the store and the topic to deps. The caller closes the result.
+func (w *Wiring) state(s settings.State, deps *handlers.Deps) (io.Closer, error) {
 	if s.TopicEndpoint != "" {
 		credential, err := w.credential(s.TopicEndpoint, s.TopicKey)
 		if err != nil {

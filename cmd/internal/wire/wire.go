@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/cmd/internal/settings"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/loopback"
 )
 
 // poolWorkers is how many pools one invocation handles at once.
@@ -43,7 +44,7 @@ func New(log *slog.Logger) *Wiring {
 
 // credential is nil for a loopback endpoint, or one that has a key: then no chain is ever built.
 func (w *Wiring) credential(endpoint, key string) (azcore.TokenCredential, error) {
-	if key != "" || settings.Loopback(endpoint) {
+	if key != "" || loopback.URL(endpoint) {
 		return nil, nil
 	}
 	chain, err := w.chain()

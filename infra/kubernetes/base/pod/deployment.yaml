@@ -22,6 +22,8 @@ spec:
       priorityClassName: system-cluster-critical
       # The Service would otherwise put variables with our prefix into the environment.
       enableServiceLinks: false
+      # It calls no Service by name, and must work while the cluster's DNS has no Node to run on.
+      dnsPolicy: Default
       terminationGracePeriodSeconds: 45
       nodeSelector:
         kubernetes.io/os: linux

@@ -1,0 +1,46 @@
+package wire
+
+import (
+	"context"
+	"io"
+
+	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/cmd/internal/settings"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/loopback"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Observer hears of what the handlers do, and of each request to Azure.
+type Observer interface {
+	handlers.Observer
+	Called(method string, status int)
+}
+
+// Service is a reconciler on real systems. Close releases its store.
+type Service struct {
+	io.Closer
+	Reconciler *handlers.Reconciler
+	Kubernetes Kubernetes
+}
+
+// Service connects all that serve and functions have in common.
+func (w *Wiring) Service(s settings.Reconciler, queue handlers.Queue, observer Observer) (service Service, err error) {
+	var deps handlers.Deps
+	machines := capi.Options{
+		Cluster: s.ClusterAPICluster,
+		Tracked: func(ctx context.Context) ([]pool.ID, error) { return handlers.Tracked(ctx, deps.Store) },
+	}
+	if service.Kubernetes, err = w.Kubernetes(s.Cluster, machines, loopback.URL(s.ARMEndpoint)); err != nil {
+		return Service{}, err
+	}
+	if deps, err = w.Sources(s.Azure, s.Rules, service.Kubernetes, observer.Called); err != nil {
+		return Service{}, err
+	}
+	if service.Closer, err = w.state(s.State, &deps); err != nil {
+		return Service{}, err
+	}
+	deps.Queue, deps.Observer = queue, observer
+	service.Reconciler = handlers.New(Config(s.SubscriptionID, s.Rules, s.KubeletConfig), deps)
+	return service, nil
+}
