@@ -174,6 +174,7 @@ func TestNodesJoining(t *testing.T) {
 					time.Sleep(2 * time.Millisecond)
 				}
 			})
+			time.Sleep(time.Second) // the last pass ends
 			w.stop()
 			must(t, w.Wait(t.Context(), 3*time.Minute)) // the rechecks that it left count too
 			if view, _ := w.Pool(t.Context(), firstPool); view.Instances[size-1].Node == "" || view.CountPhases()[pool.Running] != size {
