@@ -61,8 +61,8 @@ func (r *Reconciler) reconcileAndRetry(ctx context.Context, p *pass, doc *record
 		return err
 	}
 	_, err = r.scale(ctx, doc, request{
-		liveNodes: true,
-		decide:    func(rec *pool.Record, env pool.Env) (*write, error) { return deletion(rec, rec.PlanRetry(env)), nil },
+		liveNodes: true, once: true,
+		decide: func(rec *pool.Record, env pool.Env) (*write, error) { return deletion(rec, rec.PlanRetry(env)), nil },
 	})
 	if err != nil {
 		return postpone(fmt.Errorf("pool %s: retrying a displaced delete: %w", doc.Value.ID, err))

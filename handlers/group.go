@@ -79,9 +79,9 @@ func (r *Reconciler) finishList(ctx context.Context, doc *groupDoc, group string
 		answered := listErr == nil || fault.Is(listErr, fault.NotFound)
 		switch {
 		case ticket != 0 && !answered:
-			schedule.Fail(now, ticket, listErr)
+			schedule.Fail(now, ticket, 1, listErr)
 		case ticket != 0 && !recorded:
-			schedule.Fail(now, ticket, poolErr)
+			schedule.Fail(now, ticket, 1, poolErr)
 		case ticket != 0:
 			schedule.Finish(ticket, 1)
 			fallthrough

@@ -84,7 +84,7 @@ func (r *Reconciler) initializeAll(ctx context.Context, p *pass, nodes []*pool.N
 		mu.Lock()
 		owner, providerID, err := instanceOf(node, records)
 		if err == nil {
-			err = owner.Schedule.Hold.Throttle(r.env().Now)
+			err = owner.LookupHold.Throttle(r.env().Now)
 		}
 		mu.Unlock()
 		var lookUpErr error
@@ -180,10 +180,10 @@ func (r *Reconciler) hold(ctx context.Context, rec *pool.Record, cause error) er
 	if !fault.Is(cause, fault.Throttled) {
 		return nil
 	}
-	rec.Schedule.Throttle(r.env().Now, cause)
+	rec.LookupHold.Obey(r.env().Now, cause)
 	doc, err := r.openRecord(ctx, rec.ID)
 	if err != nil || !doc.Exists() {
 		return err
 	}
-	return r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Schedule.Throttle(env.Now, cause) })
+	return r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, cause) })
 }

@@ -42,7 +42,7 @@ func (r *Reconciler) setShutdown(ctx context.Context, id pool.ID, node *pool.Nod
 func (r *Reconciler) deleteGone(ctx context.Context, p *pass, doc *record, members []pool.Member) error {
 	var failures []error
 	for _, member := range members {
-		if doc.Value.Schedule.Hold.Left(r.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
+		if doc.Value.LookupHold.Left(r.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
 			break
 		}
 		exists, err := r.deps.VMs.Exists(ctx, member.Node.ProviderID)
@@ -51,7 +51,7 @@ func (r *Reconciler) deleteGone(ctx context.Context, p *pass, doc *record, membe
 			p.deleted.Add(-1)
 		case err != nil:
 			// The other Nodes would only get the same answer.
-			held := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Schedule.Throttle(env.Now, err) })
+			held := r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, err) })
 			return errors.Join(append(failures, fmt.Errorf("looking for the machine of Node %s: %w", member.Node.Name, err), held)...)
 		default:
 			failures = append(failures, fault.Ignore(r.deleteNode(ctx, doc.Value, member), fault.NotFound))

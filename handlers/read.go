@@ -6,32 +6,32 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 )
 
-// readTime keeps a read, and what follows it, inside Event Grid's 30 seconds.
-const readTime = 20 * time.Second
+const (
+	// readTime keeps an ordinary read, and what follows it, inside Event Grid's 30 seconds.
+	readTime = 20 * time.Second
+	// instanceTime is added for each instance, since a large set takes many pages.
+	instanceTime = 50 * time.Millisecond
+)
 
 var errSetGone = errors.New("the set does not exist")
 
-// read takes one complete look at a pool. Operations come first, so that the list shows what they did.
+// read takes one complete look at a pool. Polls come before it, so that the list shows what the operations did.
 func (r *Reconciler) read(ctx context.Context, rec *pool.Record, known *pool.Set, polled map[int64]pool.Progress) (pool.Reading, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTime)
-	defer cancel()
 	backend := r.backend(rec.ID.Group())
-	reading := pool.Reading{Progress: map[int64]pool.Progress{}}
-	if len(polled) < len(rec.Tracked()) {
-		polled = r.poll(ctx, rec, true)
-	}
+	reading := pool.Reading{Progress: rec.Outcomes()}
 	maps.Copy(reading.Progress, polled)
 
 	var err error
-	if known != nil && !ended(polled) {
+	if known != nil && !ended(reading.Progress) {
 		reading.Set = *known
-	} else if reading.Set, err = backend.Get(ctx, rec.ID); fault.Is(err, fault.NotFound) {
+	} else if reading.Set, err = r.get(ctx, rec.ID); fault.Is(err, fault.NotFound) {
 		return reading, errSetGone
 	} else if err != nil {
 		return reading, fmt.Errorf("reading the set: %w", err)
@@ -39,13 +39,47 @@ func (r *Reconciler) read(ctx context.Context, rec *pool.Record, known *pool.Set
 	if reading.Set.Excluded {
 		return reading, nil
 	}
+	size := len(rec.Instances)
+	if reading.Set.Capacity != nil {
+		size = max(size, min(*reading.Set.Capacity, 1000))
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTime+time.Duration(size)*instanceTime)
+	defer cancel()
 	if reading.Listing, err = backend.Instances(ctx, reading.Set); err != nil {
 		return reading, fmt.Errorf("listing the instances: %w", err)
 	}
 	return reading, nil
 }
 
-// poll asks about the operations that are due, or about all that no Retry-After forbids.
+func (r *Reconciler) get(ctx context.Context, id pool.ID) (pool.Set, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	return r.backend(id.Group()).Get(ctx, id)
+}
+
+// keepClaim renews a claim until the result is called. Otherwise each slow read would be voided by the next.
+func (r *Reconciler) keepClaim(ctx context.Context, id pool.ID, ticket pool.Ticket) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pool.ClaimTime / 3):
+			}
+			if doc, err := r.openRecord(ctx, id); err == nil {
+				_ = r.update(ctx, doc, func(rec *pool.Record, env pool.Env) { rec.Schedule.Renew(env.Now, ticket) }) // at worst the read is repeated
+			}
+		}
+	})
+	return func() {
+		cancel()
+		renewer.Wait()
+	}
+}
+
+// poll asks about the operations that are due or, when an event hints at news, about all that no Retry-After forbids.
 func (r *Reconciler) poll(ctx context.Context, rec *pool.Record, all bool) map[int64]pool.Progress {
 	now := r.env().Now
 	progress := map[int64]pool.Progress{}

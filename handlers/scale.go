@@ -33,6 +33,7 @@ type write struct {
 // request is one way of scaling a pool.
 type request struct {
 	liveNodes bool
+	once      bool // no caller waits, so a recheck is soon enough for another round
 	// decide runs on a fresh reading. It returns no write if there is nothing to send.
 	decide func(*pool.Record, pool.Env) (*write, error)
 	// unanswered, if set, takes decide's place once a write has had no answer.
@@ -81,7 +82,7 @@ func (r *Reconciler) scale(ctx context.Context, doc *record, req request) (pool.
 	var err error
 	for round := range maxScaleRounds {
 		var again, sent bool
-		if again, sent, err = r.scaleOnce(ctx, doc, req); !again || ctx.Err() != nil {
+		if again, sent, err = r.scaleOnce(ctx, doc, req); !again || req.once || ctx.Err() != nil {
 			break
 		}
 		if sent && fault.Is(err, fault.Unavailable) && req.unanswered != nil {
@@ -116,7 +117,8 @@ func (r *Reconciler) scaleOnce(ctx context.Context, doc *record, req request) (a
 		return false, false, err
 	}
 	p := r.newPass()
-	reading, readErr := r.read(ctx, doc.Value, nil, nil)
+	defer r.keepClaim(ctx, doc.Value.ID, ticket)()
+	reading, readErr := r.read(ctx, doc.Value, nil, r.poll(ctx, doc.Value, false))
 	if readErr != nil {
 		if failure, err := r.observe(ctx, p, doc, ticket, reading, readErr); failure != nil || err != nil {
 			return err == nil && fault.Is(failure, fault.Unavailable), false, errors.Join(unread(failure), err)
@@ -146,7 +148,7 @@ func (r *Reconciler) scaleOnce(ctx context.Context, doc *record, req request) (a
 		if w == nil {
 			rec.Schedule.Release(ticket)
 		} else {
-			rec.Schedule.Renew(env.Now)
+			rec.Schedule.Renew(env.Now, ticket)
 		}
 	})
 	if err != nil || w == nil {

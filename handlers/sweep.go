@@ -7,11 +7,16 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 )
+
+// unlistedTime is how long a pool may age while its group cannot be listed, before it is read on its own.
+// It is inside the age at which the autoscaler stops acting on it.
+const unlistedTime = 3 * time.Minute
 
 // Sweep repairs whatever events missed, for one list call per group. It reads instances only where a
 // set has changed, is unsettled or is due its full refresh. The error joins all that went wrong.
@@ -119,12 +124,14 @@ func (r *Reconciler) beginSweep(ctx context.Context, group string, restart bool)
 }
 
 func (r *Reconciler) sweepPrompts(docs map[pool.ID]*record, sets []pool.Set, listErr error, why prompt) map[pool.ID]prompt {
-	prompts := map[pool.ID]prompt{}
+	prompts, env := map[pool.ID]prompt{}, r.env()
 	answered := listErr == nil || fault.Is(listErr, fault.NotFound)
 	for id, doc := range docs {
 		if doc != nil {
 			// A list can lag, so a set that is missing from it gets a direct read before it counts as deleted.
-			prompts[id] = prompt{nodes: true, restart: why.restart, read: why.read || (answered && !doc.Value.Gone)}
+			missing := answered && !doc.Value.Gone
+			prompts[id] = prompt{nodes: true, restart: why.restart, read: why.read || missing || doc.Value.DueFullRefresh(env, r.config.FullRefresh) ||
+				(!fault.Is(listErr, fault.Throttled) && doc.Value.Visible() && env.Now.Sub(doc.Value.ObservedAt) >= unlistedTime)}
 		}
 	}
 	for _, set := range sets {

@@ -45,7 +45,7 @@ func collect[Page, Item, Out any](ctx context.Context, pager *runtime.Pager[Page
 	for ; pager.More(); pages++ {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
-			return nil, 0, classify(err)
+			return nil, pages + 1, classify(err)
 		}
 		if items(page) == nil || slices.Contains(items(page), nil) {
 			return nil, 0, malformed("no list")

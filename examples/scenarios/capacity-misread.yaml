@@ -5,7 +5,8 @@ settings: {scaling: true}
 azure:
   - {do: createSet, set: "shop:web", capacity: 90, tags: {min: "0", max: "200"}}
 steps:
-  - azure: {do: misreportCapacity, capacity: 0, call: listSets}
+  - azure: {do: setTags, set: web, tags: {team: shop}}
+  - azure: {do: misreportCapacity, capacity: 0}
   - say: The disagreement is a warning, and the autoscaler is still told of 90.
     sweep: true
     expect: {pools: {web: {expectedNodes: 90, warnings: ["the capacity is 0, but 90 instances are listed"]}}}

@@ -16,3 +16,10 @@ steps:
   - say: If the instances turn up after all, they count.
     wait: 45m
     expect: {pools: {web: {expectedNodes: 4, warnings: []}}}
+  - say: Capacity that was given up does not lock the pool at its maximum.
+    azure: {do: delayListing, for: 1h}
+  - increase: {pool: web, delta: 6}
+  - wait: 15m
+  - decrease: {pool: web, delta: 6}
+  - increase: {pool: web, delta: 1}
+    expect: {pools: {web: {expectedNodes: 5}}, azure: {web: {written: [4, 10, 10], scaledIn: 0}}}

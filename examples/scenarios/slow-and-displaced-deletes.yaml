@@ -20,3 +20,11 @@ steps:
     expect: {azure: {web: {deletes: 3}}, pools: {web: {phases: {Deleting: 1}}}, nodes: {web000001: {annotations: {headcount.dev/phase: Gone}}}}
   - wait: 90m
     expect: {pools: {web: {phases: {Deleting: 0}, operations: []}}, calls: {throttled: 0}}
+  - say: The retry outlasts the operation that displaced it.
+    azure: {do: displaceDeletes}
+  - deleteNodes: {pool: web, nodes: [web000002]}
+  - azure: {do: failRequests, call: delete, status: 409, code: Conflict, count: -1}
+  - wait: 2m
+  - azure: {do: clearFaults}
+  - wait: 5m
+    expect: {nodes: {web000002: {annotations: {headcount.dev/phase: Gone}}}, calls: {throttled: 0}}

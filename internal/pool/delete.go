@@ -8,7 +8,11 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-const maxDeleteRetries = 5
+const (
+	maxDeleteRetries = 5
+	// retryTime is how long a displaced delete may wait to be accepted again.
+	retryTime = 15 * time.Minute
+)
 
 // Delete is one request to the backend to delete some instances.
 type Delete struct {
@@ -78,6 +82,9 @@ func (r *Record) acceptDelete(j *journal, d *Delete, token string) {
 	if d.Stage == Sent {
 		j.note("delete of instance %s accepted", text.Some(d.all()))
 	}
+	if d.Stage == Retrying {
+		d.Retries++
+	}
 	d.advance(j.env, Accepted, token)
 	// An increase is not owed an instance that we took away ourselves.
 	for n := range r.Increases {
@@ -120,7 +127,7 @@ func (r *Record) settleDeletes(j *journal, progress map[int64]Progress) {
 			}
 			victim.Reflected = victim.Reflected || (victim.gone() && j.env.age(victim.GoneAt) > lagTime)
 		}
-		overdue := d.Token == "" && j.env.age(d.At) > doubtTime
+		overdue := d.Token == "" && j.env.age(d.At) > doubtTime && (d.Stage != Retrying || j.env.age(d.At) > retryTime)
 		switch outcome := progress[d.ID]; {
 		case d.Stage == Sent && count(d.Victims, standing) < len(d.Victims):
 			d.Victims = slices.DeleteFunc(d.Victims, standing)
@@ -136,7 +143,7 @@ func (r *Record) settleDeletes(j *journal, progress map[int64]Progress) {
 		case outcome.Status == Displaced || outcome.Status == Aborted:
 			undoDelete(j, d, outcome.Failure)
 		case outcome.Status == Forgotten:
-			d.Token = ""
+			d.Token, d.Outcome = "", Outcome{}
 		case overdue && slices.ContainsFunc(d.Victims, standing):
 			undoDelete(j, d, NewFailure("NotDeleted", "the instance is still there, and nothing is deleting it"))
 		}
@@ -154,7 +161,11 @@ func (r *Record) dropEmptyDeletes() {
 // HasDisplaced reports whether a delete waits to be sent again, and may be.
 func (r *Record) HasDisplaced(env Env) bool {
 	_, err := r.Scalable(env.Policy)
-	return err == nil && r.mayWrite(env) == nil && slices.ContainsFunc(r.Deletes, func(d Delete) bool { return d.Stage == Retrying })
+	return err == nil && r.mayWrite(env) == nil && slices.ContainsFunc(r.Deletes, dueAgain(env))
+}
+
+func dueAgain(env Env) func(Delete) bool {
+	return func(d Delete) bool { return d.Stage == Retrying && d.Poll.Left(env.Now) == 0 }
 }
 
 // PlanRetry picks a displaced delete to send again, right after a fresh reading with live Nodes.
@@ -165,14 +176,12 @@ func (r *Record) PlanRetry(env Env) *Delete {
 	j := r.open(env)
 	defer j.close()
 	defer r.dropEmptyDeletes()
-	d := &r.Deletes[slices.IndexFunc(r.Deletes, func(d Delete) bool { return d.Stage == Retrying })]
+	d := &r.Deletes[slices.IndexFunc(r.Deletes, dueAgain(env))]
 	listed := r.byName()
 	d.Victims = slices.DeleteFunc(d.Victims, func(v Victim) bool {
 		return v.Fake && !v.gone() && (!r.Proof || listed[v.Name].Node.Name != "")
 	})
-	if d.Retries++; d.Retries > maxDeleteRetries {
-		undoDelete(j, d, NewFailure("OperationPreempted", "it could not be sent again"))
-	}
+	d.Poll = d.Poll.Doubled(env.Now) // whatever displaced it may still be running
 	if len(d.Names()) == 0 {
 		return nil
 	}

@@ -110,6 +110,8 @@ func (r *Record) chooseVictims(nodes []NodeRef) ([]Victim, error) {
 	for _, node := range nodes {
 		instance, listed := find(node)
 		switch {
+		case !listed && r.early(node):
+			return nil, fault.New(fault.Unavailable, "the instance of node %q is not listed yet", text.Clip(node.id(), 300))
 		case !listed:
 			if err := r.claims(node); err != nil {
 				return nil, err
@@ -142,11 +144,20 @@ func (r *Record) finder() func(NodeRef) (Instance, bool) {
 	}
 }
 
+func (n NodeRef) is(s Stray) bool {
+	return KeyOf(s.ProviderID) == KeyOf(n.id()) || KeyOf(s.Node) == KeyOf(n.id())
+}
+
+// early reports whether the node has registered before its instance is listed.
+func (r *Record) early(node NodeRef) bool {
+	return slices.ContainsFunc(r.Strays, func(s Stray) bool { return s.Phase == Pending && node.is(s) })
+}
+
 // claims accepts an unlisted node only if it is this pool's, so that a repeated delete is harmless.
 func (r *Record) claims(node NodeRef) error {
 	key := KeyOf(node.id())
 	id, placeholder := PlaceholderPool(node.id())
-	stray := slices.ContainsFunc(r.Strays, func(s Stray) bool { return KeyOf(s.ProviderID) == key || KeyOf(s.Node) == key })
+	stray := slices.ContainsFunc(r.Strays, node.is)
 	if (placeholder && id == r.ID) || key.Parent() == KeyOf(r.Set.Resource) || r.lost(key) || stray {
 		return nil
 	}

@@ -30,8 +30,7 @@ func (r *Record) PlanIncrease(env Env, request Receipt) (*Increase, error) {
 	if request.Key != "" && slices.ContainsFunc(r.Increases, func(i Increase) bool { return i.Request.Key == request.Key }) {
 		return nil, InDoubt()
 	}
-	// Waived capacity counts here, since any write makes the backend fill it.
-	if size := r.ExpectedNodes() + r.Waived; request.Delta > bounds.Max-size {
+	if size := r.ExpectedNodes(); request.Delta > bounds.Max-size {
 		return nil, fault.New(fault.Refused, "pool %s is at %d; adding %d would pass its maximum of %d", r.ID, size, request.Delta, bounds.Max)
 	}
 	if r.Set.ETag == "" {
@@ -40,9 +39,13 @@ func (r *Record) PlanIncrease(env Env, request Receipt) (*Increase, error) {
 	if err := r.mayWrite(env); err != nil {
 		return nil, err
 	}
+	// Any write makes the backend fill waived capacity too. Near the maximum that stands in for new
+	// capacity, or scale-ups that brought nothing would lock the pool for good.
+	to := r.floor() + request.Delta
+	to -= max(0, min(r.Waived, request.Delta, to-bounds.Max))
 	increase := Increase{
 		Operation: Operation{ID: r.next(env), Stage: Sent, At: env.Now},
-		Request:   request, To: r.floor() + request.Delta, ETag: r.Set.ETag,
+		Request:   request, To: to, ETag: r.Set.ETag,
 	}
 	r.Increases = append(r.Increases, increase)
 	return &increase, nil
@@ -132,10 +135,10 @@ func (r *Record) adoptIncreases(j *journal, unexpectedArrivals bool) {
 // settleIncreases ends the increases whose operations are over.
 func (r *Record) settleIncreases(j *journal, progress map[int64]Progress) {
 	var open []Increase
-	for _, increase := range r.Increases {
+	for n, increase := range r.Increases {
 		outcome := progress[increase.ID]
 		if outcome.Status == Forgotten {
-			increase.Token, outcome = "", Progress{}
+			increase.Token, increase.Outcome, outcome = "", Outcome{}, Progress{}
 		}
 		if increase.accepted() && increase.Token == "" && !r.Set.Busy && (increase.Reflected || j.env.age(increase.At) > lagTime) {
 			outcome.Status = Succeeded
@@ -148,6 +151,8 @@ func (r *Record) settleIncreases(j *journal, progress map[int64]Progress) {
 			open = append(open, increase)
 		case Aborted:
 			r.failIncrease(j, increase, outcome.Failure)
+		case Displaced:
+			r.handOver(increase.ID, r.Increases[n+1:])
 		default:
 			r.releasePlaceholders(increase.ID, nil)
 		}

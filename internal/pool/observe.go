@@ -39,7 +39,6 @@ func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census)
 		r.Template, r.TemplateAt = reading.Template, env.Now
 	}
 
-	r.Polled(env, reading.Progress)
 	r.adoptIncreases(j, len(arrived) > awaited)
 	r.settleDeletes(j, reading.Progress)
 	// What others added or removed explains its share of the change; the rest is our deletes showing.
@@ -48,6 +47,7 @@ func (r *Record) Observe(env Env, ticket Ticket, reading Reading, census Census)
 		r.Waived += max(0, left.unlisted-returned)
 	}
 	r.settleIncreases(j, reading.Progress)
+	r.Polled(env, reading.Progress)
 	r.fitPlaceholders(env)
 	r.match(env, census)
 	r.Schedule.Pace(env.Now, j.moved())

@@ -35,6 +35,7 @@ type Operation struct {
 	Token     string    `json:"token,omitempty"` // for polling; without one, readings settle it
 	Poll      Timer     `json:"poll,omitzero"`
 	Throttled bool      `json:"throttled,omitempty"` // not even an event may cut Poll short
+	Outcome   Outcome   `json:"outcome,omitzero"`    // waits here for a reading that shows its effects
 }
 
 func (o Operation) accepted() bool {
@@ -42,7 +43,7 @@ func (o Operation) accepted() bool {
 }
 
 func (o *Operation) advance(env Env, stage Stage, token string) {
-	o.Stage, o.At, o.Token, o.Poll = stage, env.Now, token, Timer{}
+	*o = Operation{ID: o.ID, Stage: stage, At: env.Now, Token: token}
 	if token != "" {
 		o.Poll = StartTimer(env.Now, pollInterval(0))
 	}
@@ -53,24 +54,46 @@ func pollInterval(age time.Duration) time.Duration {
 	return min(max(2*time.Second, age/30), time.Minute)
 }
 
-// Tracked returns the operations that can be polled.
-func (r *Record) Tracked() []*Operation {
-	var tracked []*Operation
+func (r *Record) operations() []*Operation {
+	var all []*Operation
 	for n := range r.Increases {
-		tracked = append(tracked, &r.Increases[n].Operation)
+		all = append(all, &r.Increases[n].Operation)
 	}
 	for n := range r.Deletes {
-		tracked = append(tracked, &r.Deletes[n].Operation)
+		all = append(all, &r.Deletes[n].Operation)
 	}
-	return slices.DeleteFunc(tracked, func(o *Operation) bool { return o.Token == "" })
+	return all
 }
 
-// Polled sets the time of the next poll for each operation that was just asked about.
+// Tracked returns the operations that are still to be polled.
+func (r *Record) Tracked() []*Operation {
+	return slices.DeleteFunc(r.operations(), func(o *Operation) bool { return o.Token == "" || o.Outcome.Status != InProgress })
+}
+
+// Outcomes returns how operations have ended that no reading has followed yet.
+func (r *Record) Outcomes() map[int64]Progress {
+	outcomes := map[int64]Progress{}
+	for _, o := range r.operations() {
+		if o.Outcome.Status != InProgress {
+			outcomes[o.ID] = Progress{Status: o.Outcome.Status, Failure: o.Outcome.Failure}
+		}
+	}
+	return outcomes
+}
+
+// Polled takes in the answers to polls. An operation that has ended makes a read wanted.
 func (r *Record) Polled(env Env, progress map[int64]Progress) {
 	for _, operation := range r.Tracked() {
-		if answer, asked := progress[operation.ID]; asked {
+		switch answer, asked := progress[operation.ID]; {
+		case !asked:
+		case answer.Status == InProgress:
 			operation.Throttled = answer.Throttled
 			operation.Poll = StartTimer(env.Now, max(answer.RetryAfter, pollInterval(env.age(operation.At))))
+		default:
+			operation.Outcome = Outcome{Status: answer.Status, Failure: answer.Failure}
+			r.Schedule.Want()
+			// The autoscaler must hear of a failure on its next loop.
+			r.Schedule.Urgent = r.Schedule.Urgent || answer.Status == Aborted
 		}
 	}
 }
@@ -121,9 +144,7 @@ func (r *Record) Answer(env Env, id int64, token string, err error) {
 	if fault.Is(err, fault.Unavailable) {
 		return // it stays in doubt until a reading settles it
 	}
-	if fault.Is(err, fault.Throttled) {
-		r.WriteHold = StartTimer(env.Now, fault.Of(err).RetryAfter)
-	}
+	r.WriteHold.Obey(env.Now, err)
 	if n := slices.IndexFunc(r.Increases, func(i Increase) bool { return i.ID == id }); n >= 0 {
 		r.answerIncrease(j, n, token, err)
 	}

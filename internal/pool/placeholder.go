@@ -81,6 +81,19 @@ func (r *Record) releasePlaceholders(increase int64, failure *Failure) {
 	}
 }
 
+// handOver makes a displaced increase's placeholders share the fate of the one that took its place.
+func (r *Record) handOver(increase int64, later []Increase) {
+	var heir int64
+	if n := slices.IndexFunc(later, Increase.accepted); n >= 0 {
+		heir = later[n].ID
+	}
+	for n := range r.Placeholders {
+		if r.Placeholders[n].Increase == increase {
+			r.Placeholders[n].Increase = heir
+		}
+	}
+}
+
 // fitPlaceholders makes the loose placeholders cover exactly the capacity that nothing else explains.
 func (r *Record) fitPlaceholders(env Env) {
 	loose := func(p Placeholder) bool { return p.pending() && p.Increase == 0 }

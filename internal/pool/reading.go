@@ -102,7 +102,7 @@ type Link struct {
 // Listing is the whole list of a set's instances.
 type Listing struct {
 	Instances []Instance
-	Cost      int // calls taken from the set's request bucket
+	Cost      int // calls taken from the set's request bucket; also set with an error
 }
 
 // Template describes the Node that a pool's next instance would register.
@@ -133,6 +133,12 @@ const (
 	Forgotten  Status = "Forgotten" // the backend will not say; readings must settle it
 )
 
+// Outcome is how a long operation ended, if it has.
+type Outcome struct {
+	Status  Status   `json:"status,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
 // Progress is a backend's answer about a long operation.
 type Progress struct {
 	Status     Status
@@ -143,7 +149,7 @@ type Progress struct {
 
 // Reading is one complete look at a pool: operations first, then the set, then its instances.
 type Reading struct {
-	Progress map[int64]Progress // by operation ID
+	Progress map[int64]Progress // by operation ID, as known before the set was read
 	Set      Set
 	Listing
 	Template *Template // nil keeps the stored one

@@ -29,7 +29,8 @@ type Record struct {
 	Placeholders []Placeholder `json:"placeholders,omitempty"`
 	Waived       int           `json:"waived,omitempty"` // capacity without an instance that nobody waits for
 	Receipts     []Receipt     `json:"receipts,omitempty"`
-	WriteHold    Timer         `json:"writeHold,omitzero"` // the Retry-After of a throttled write
+	WriteHold    Timer         `json:"writeHold,omitzero"`  // the Retry-After of a throttled write
+	LookupHold   Timer         `json:"lookupHold,omitzero"` // and of a throttled read of one machine
 
 	Proof   bool    `json:"proof,omitempty"` // the Nodes came straight from the API server
 	Blind   bool    `json:"blind,omitempty"` // the cluster could not be read

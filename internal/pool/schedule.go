@@ -15,49 +15,13 @@ const (
 	// Reads that nothing prompted leave this much of the budget to those that an event did.
 	budgetReserve = 5
 
-	// ClaimTime is how long a reader or a scaling request may keep others waiting.
+	// ClaimTime is how long a reader or a scaling request that has died keeps others waiting.
 	ClaimTime = 15 * time.Second
 
-	firstBackoff = 2 * time.Second
-	lastBackoff  = 5 * time.Minute
 	// lateTime is how late a queued recheck may be before it counts as lost.
 	lateTime = time.Minute
 	maxSeen  = 64
 )
-
-// Timer runs for a while from a start. Kept that way, it ends even if the clock that started it was wrong.
-type Timer struct {
-	From time.Time     `json:"from"`
-	For  time.Duration `json:"for"`
-}
-
-// StartTimer returns a timer that starts now.
-func StartTimer(now time.Time, d time.Duration) Timer {
-	return Timer{From: now, For: d}
-}
-
-// Left is how long the timer still runs.
-func (t Timer) Left(now time.Time) time.Duration {
-	elapsed := now.Sub(t.From)
-	if elapsed.Abs() >= t.For {
-		return 0
-	}
-	return t.For - max(0, elapsed)
-}
-
-// Doubled is the next step of a back-off.
-func (t Timer) Doubled(now time.Time) Timer {
-	return StartTimer(now, min(max(2*t.For, firstBackoff), lastBackoff))
-}
-
-// Throttle is the error for a call that a running Retry-After forbids, or nil.
-func (t Timer) Throttle(now time.Time) error {
-	left := t.Left(now)
-	if left == 0 {
-		return nil
-	}
-	return &fault.Error{Kind: fault.Throttled, RetryAfter: left, Message: "the backend asked us to wait; try again in " + left.Round(time.Second).String()}
-}
 
 // Ticket orders readings without a clock: only the holder of the latest may store what it read.
 type Ticket int64
@@ -67,6 +31,7 @@ type Ticket int64
 type Schedule struct {
 	Epoch     Ticket    `json:"epoch"`
 	Wanted    bool      `json:"wanted,omitempty"`    // something happened that no reading has covered
+	Urgent    bool      `json:"urgent,omitempty"`    // the next read may pass the budget
 	Claim     Timer     `json:"claim,omitzero"`      // a reading has begun and is not stored
 	Exclusive bool      `json:"exclusive,omitempty"` // the claim is a scaling request's, and lasts through its write
 	Hold      Timer     `json:"hold,omitzero"`       // the backend's Retry-After
@@ -110,6 +75,9 @@ func (s *Schedule) Wait(now time.Time) time.Duration {
 		limit -= budgetReserve
 	}
 	over := s.spent(now) + float64(min(max(s.Cost, 1), limit)-limit)
+	if s.Urgent {
+		over = 0
+	}
 	return max(s.Hold.Left(now), s.Claim.Left(now), time.Duration(over*float64(budgetRefill)).Round(time.Millisecond))
 }
 
@@ -120,7 +88,7 @@ func (s *Schedule) spent(now time.Time) float64 {
 // Begin draws the ticket for a reading that starts now. The caller has checked that it may.
 func (s *Schedule) Begin(now time.Time, exclusive bool) Ticket {
 	s.Epoch++
-	s.Wanted, s.Claim, s.Exclusive = false, StartTimer(now, ClaimTime), exclusive
+	s.Wanted, s.Urgent, s.Claim, s.Exclusive = false, false, StartTimer(now, ClaimTime), exclusive
 	// Scaling requests pass the budget by. They slow background reads, but run up no debt.
 	s.Spent, s.SpentAt = min(s.spent(now)+1, budgetBurst), now
 	return s.Epoch
@@ -132,15 +100,19 @@ func (s *Schedule) Finish(ticket Ticket, cost int) bool {
 		return false
 	}
 	s.Spent, s.Cost, s.Fault, s.Hold = max(0, s.Spent+float64(cost-1)), cost, "", Timer{}
-	if !s.Exclusive {
+	if s.Exclusive {
+		s.Spent = min(s.Spent, budgetBurst)
+	} else {
 		s.Release(ticket)
 	}
 	return true
 }
 
-// Renew gives a scaling request the full time again, for its write.
-func (s *Schedule) Renew(now time.Time) {
-	s.Claim = StartTimer(now, ClaimTime)
+// Renew gives a claim the full time again.
+func (s *Schedule) Renew(now time.Time, ticket Ticket) {
+	if ticket == s.Epoch {
+		s.Claim = StartTimer(now, ClaimTime)
+	}
 }
 
 // Release ends a claim.
@@ -151,9 +123,14 @@ func (s *Schedule) Release(ticket Ticket) {
 	}
 }
 
-// Fail ends a reading that got no answer.
-func (s *Schedule) Fail(now time.Time, ticket Ticket, err error) {
-	s.Throttle(now, err)
+// Fail ends a reading that took cost calls and got no answer.
+func (s *Schedule) Fail(now time.Time, ticket Ticket, cost int, err error) {
+	s.Spent, s.Cost = s.Spent+float64(max(0, cost-1)), max(s.Cost, cost)
+	if fault.Is(err, fault.Throttled) && s.Cost > 1 {
+		// Retry-After promises one call. Without room for all pages, each try would only empty the bucket again.
+		s.Spent = max(s.Spent, budgetBurst)
+	}
+	s.Hold.Obey(now, err)
 	if ticket == s.Epoch {
 		s.Release(ticket)
 		s.Pace(now, s.Fault == "")
@@ -162,19 +139,12 @@ func (s *Schedule) Fail(now time.Time, ticket Ticket, err error) {
 	}
 }
 
-// Throttle keeps the Retry-After of an error that has one.
-func (s *Schedule) Throttle(now time.Time, err error) {
-	if fault.Is(err, fault.Throttled) {
-		s.Hold = StartTimer(now, fault.Of(err).RetryAfter)
-	}
-}
-
 // Note keeps how a call went that needed no ticket.
 func (s *Schedule) Note(now time.Time, err error) {
 	if s.Fault = ""; err != nil {
 		s.Fault = text.Clip(err.Error(), 400)
 	}
-	s.Throttle(now, err)
+	s.Hold.Obey(now, err)
 }
 
 // Restart forgets the claim and the recheck of a process that has died.
@@ -200,7 +170,7 @@ func (s *Schedule) Pace(now time.Time, progress bool) {
 
 // NextRead is the wait until a read is both due and allowed.
 func (s *Schedule) NextRead(now time.Time) time.Duration {
-	if s.Owed() && s.Fault == "" {
+	if s.Urgent || (s.Owed() && s.Fault == "") {
 		return s.Wait(now)
 	}
 	return max(s.Wait(now), s.Backoff.Left(now))

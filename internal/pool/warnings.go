@@ -78,6 +78,8 @@ func (r *Record) warnings(env Env) []string {
 	add(r.Set.Capacity == nil, "the set was read without a capacity; %d is the last known", r.Capacity)
 	live := count(r.Instances, func(i Instance) bool { return i.State != StateFailed && i.State != StateDeleting })
 	add(live > r.capacity(), "the capacity is %d, but %d instances are listed", r.capacity(), live)
+	bounds, err := boundsOf(env.Policy, r.Set)
+	add(err == nil && live > bounds.Max, "it has %d instances, above its maximum of %d", live, bounds.Max)
 	add(r.Waived > 0, "the capacity counts %s that nothing lists or waits for; the next increase would create them too", text.Count(r.Waived, "instance"))
 	for _, message := range []string{r.boundsProblem(env), r.rebuilt(env)} {
 		add(message != "", "%s", message)
