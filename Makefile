@@ -29,7 +29,8 @@ lint: ## Check formatting, code, import layers and Bicep
 	@scripts/tools.sh golangci-lint bicep
 	@gofmt -l $$(go list -e -tags bench -f '{{.Dir}}' ./...) | sort -u | sed 's/^/needs gofmt: /' | (! grep .)
 	$(STATIC) go vet -tags bench ./...
-	$(STATIC) .tools/bin/golangci-lint run --allow-parallel-runners ./...
+	@# A cache shared with another checkout reports that one's paths, which no exclusion matches.
+	$(STATIC) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" .tools/bin/golangci-lint run --allow-parallel-runners ./...
 	$(STATIC) go test ./infra -run TestBicepHasNoWarnings
 
 fuzz: ## Run each fuzz test for FUZZTIME
