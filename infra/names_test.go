@@ -38,14 +38,15 @@ func TestNoRouteIsAnonymous(t *testing.T) {
 func TestDeploymentNamesTheShippedFunctions(t *testing.T) {
 	want := map[string]string{}
 	for name, trigger := range triggers(t) {
-		want[name] = trigger.Type + trigger.QueueName
+		if trigger.Type != "timerTrigger" { // nothing outside the package names it
+			want[name] = trigger.Type + trigger.QueueName
+		}
 	}
 	monitoring := read(t, "infra/modules/monitoring.bicep")
 	queue := matches(`'queues' = \{ name: '(.*)'`, read(t, "infra/modules/storage.bicep"))[0]
 	got := map[string]string{"Recheck": "queueTrigger" + queue}
 	for kind, names := range map[string][]string{
 		"eventGridTrigger": matches(`/functions/(\w+)`, read(t, "infra/events.bicep")),
-		"timerTrigger":     matches(`name == "(\w+)"`, monitoring),
 		"httpTrigger":      matches(`retry (?:ensure_key|keys set) (\w+)`, read(t, "scripts/deploy.sh")),
 	} {
 		for _, name := range names {
@@ -54,6 +55,11 @@ func TestDeploymentNamesTheShippedFunctions(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("functions (-function.json +deployment):\n%s", diff)
+	}
+	for _, line := range matches(`\.msg\) == "(\w+)"`, monitoring) {
+		if !strings.Contains(read(t, "cmd/internal/telemetry/logs.go"), `"`+line+`"`) {
+			t.Errorf("an alert waits for the log line %q, which nothing writes", line)
+		}
 	}
 	if !strings.Contains(monitoring, `"`+queue+`-poison"`) {
 		t.Errorf("no alert names the poison queue of %s", queue)

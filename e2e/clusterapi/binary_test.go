@@ -20,7 +20,7 @@ import (
 
 const unneededTime = "autoscaling-options-scaledownunneededtime"
 
-// server is a running `headcount serve`. It never sweeps, so all that it learns comes from watches.
+// server is a running headcount. It never sweeps, so all that it learns comes from watches.
 type server struct {
 	*app.Client
 	*testenv.Process
@@ -30,20 +30,27 @@ type server struct {
 	grpc  autoscaler
 }
 
-func serve(t *testing.T, access testenv.Access, settings ...string) *server {
-	listen, grpcListen, c := testenv.FreeAddr(t), testenv.FreeAddr(t), startCloud(t)
+func start(t *testing.T, command string, access testenv.Access, settings ...string) *server {
+	listen, c := testenv.FreeAddr(t), startCloud(t)
+	_, port, _ := strings.Cut(listen, ":")
 	s := &server{t: t, cloud: c, url: "http://" + listen}
 	s.Process = testenv.Start(t, append([]string{
-		"KUBECONFIG=" + access.Kubeconfig, "HEADCOUNT_LISTEN=" + listen, "HEADCOUNT_GRPC_LISTEN=" + grpcListen,
+		"KUBECONFIG=" + access.Kubeconfig, "HEADCOUNT_LISTEN=" + listen, "FUNCTIONS_CUSTOMHANDLER_PORT=" + port,
 		"HEADCOUNT_ARM_ENDPOINT=" + c.url, "HEADCOUNT_SUBSCRIPTION_ID=" + c.Subscription(), "HEADCOUNT_RESOURCE_GROUPS=rg",
 		"HEADCOUNT_TOPIC_ENDPOINT=" + c.url + sim.TopicPath, "HEADCOUNT_TOPIC_KEY=made-up",
 		"HEADCOUNT_STORE=ledger.db", "HEADCOUNT_SCALING=true", "HEADCOUNT_SWEEP_INTERVAL=1h",
-	}, settings...), testenv.Binary(t), "serve")
+	}, settings...), testenv.Binary(t), command)
 	s.AwaitListening(listen)
-	s.AwaitListening(grpcListen)
 	var err error
 	s.Client, err = app.New(app.Options{URL: s.url})
 	must(t, err)
+	return s
+}
+
+func serve(t *testing.T, access testenv.Access, settings ...string) *server {
+	grpcListen := testenv.FreeAddr(t)
+	s := start(t, "serve", access, append(settings, "HEADCOUNT_GRPC_LISTEN="+grpcListen)...)
+	s.AwaitListening(grpcListen)
 	s.grpc = dial(t, grpcListen)
 	s.await(uniform, "target 1, expected 1: Running")
 	return s
@@ -208,7 +215,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: headcoun
 subjects: [{kind: User, apiGroup: rbac.authorization.k8s.io, name: agent}]`)
 	id := s.deployment(2, "a")
 	s.pending("web-1", "b")
-	h := serve(t, s.home.ServiceAccount(t, "headcount-app", "headcount-app"), only(s))
+	h := start(t, "functions", s.home.ServiceAccount(t, "headcount-app", "headcount-app"), only(s))
 	_, err := h.Pool(t.Context(), id)
 	wantFault(t, err, fault.NotFound, "no pool")
 
