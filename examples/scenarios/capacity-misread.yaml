@@ -12,9 +12,9 @@ steps:
     expect: {pools: {web: {expectedNodes: 90, warnings: ["the capacity is 0, but 90 instances are listed"]}}}
   - azure: {do: misreportCapacity, capacity: 0}
   - increase: {pool: web, delta: 1}
-    expect: {azure: {web: {written: [91], scaledIn: 0}}}
+    expect: {azure: {web: {written: [91], scaledIn: 0}}, pools: {web: {warnings: {contains: went by the list}}}}
   - wait: 1m
-  - azure: {do: misreportCapacity}
+  - azure: {do: misreportCapacity, count: 2}
   - increase: {pool: web, delta: 1}
     expect: {azure: {web: {written: [91, 92], scaledIn: 0}}}
   - wait: 1m

@@ -15,6 +15,7 @@ type Increase struct {
 	ETag      string   `json:"etag"` // of the reading that it was decided on
 	Reflected bool     `json:"reflected,omitempty"`
 	Arrived   []string `json:"arrived,omitempty"` // the instances that took its placeholders' places
+	Despite   string   `json:"despite,omitempty"` // what was odd about that reading
 }
 
 // PlanIncrease decides, right after a fresh reading, what capacity to write, and records the intent.
@@ -45,7 +46,7 @@ func (r *Record) PlanIncrease(env Env, request Receipt) (*Increase, error) {
 	to -= max(0, min(r.Waived, request.Delta, to-bounds.Max))
 	increase := Increase{
 		Operation: Operation{ID: r.next(env), Stage: Sent, At: env.Now},
-		Request:   request, To: to, ETag: r.Set.ETag,
+		Request:   request, To: to, ETag: r.Set.ETag, Despite: r.disagreement(),
 	}
 	r.Increases = append(r.Increases, increase)
 	return &increase, nil

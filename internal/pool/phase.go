@@ -32,6 +32,11 @@ func (i Instance) phase() Phase {
 	}
 }
 
+// live reports whether every way of counting includes the instance.
+func (i Instance) live() bool {
+	return i.State != StateFailed && i.State != StateDeleting
+}
+
 // neverCameUp reports whether, for all we know, the instance failed before it had a Node.
 func (i Instance) neverCameUp() bool {
 	return i.phase() == Failed && !i.HadNode

@@ -75,9 +75,11 @@ func (r *Record) warnings(env Env) []string {
 	}
 	add(r.Schedule.Fault != "", "the last read failed, so this is the last good record: %s", r.Schedule.Fault)
 	add(r.Blind, "the cluster could not be read: Nodes are as last seen, and no instance is reported as a creation error")
-	add(r.Set.Capacity == nil, "the set was read without a capacity; %d is the last known", r.Capacity)
-	live := count(r.Instances, func(i Instance) bool { return i.State != StateFailed && i.State != StateDeleting })
-	add(live > r.capacity(), "the capacity is %d, but %d instances are listed", r.capacity(), live)
+	add(r.disagreement() != "", "%s", r.disagreement())
+	for _, increase := range r.Increases {
+		add(increase.Despite != "", "the increase to %d went by the list: %s", increase.To, increase.Despite)
+	}
+	live := count(r.Instances, Instance.live)
 	bounds, err := boundsOf(env.Policy, r.Set)
 	add(err == nil && live > bounds.Max, "it has %d instances, above its maximum of %d", live, bounds.Max)
 	add(r.Waived > 0, "the capacity counts %s that nothing lists or waits for; the next increase would create them too", text.Count(r.Waived, "instance"))
@@ -109,6 +111,17 @@ func (r *Record) warnings(env Env) []string {
 	}
 	add(r.Dropped > 0 && len(r.Outbox) > 0, "the outbox has overflowed; %s dropped", text.Count(r.Dropped, "event"))
 	return warnings
+}
+
+// disagreement says why the capacity that was read is not to be trusted, if it is not.
+func (r *Record) disagreement() string {
+	switch live := count(r.Instances, Instance.live); {
+	case r.Set.Capacity == nil:
+		return fmt.Sprintf("the set was read without a capacity; %d is the last known", r.Capacity)
+	case live > r.capacity():
+		return fmt.Sprintf("the capacity is %d, but %d instances are listed", r.capacity(), live)
+	}
+	return ""
 }
 
 func clashMessage(key string, nodes []string) string {

@@ -91,8 +91,9 @@ func (w *world) checkPatch(patch sim.Patch, before sim.Set) {
 		// One case no reader can see: another writer refills a place that the capacity still shows as our
 		// deleted instance's, and Azure calls that done without listing the VM.
 		hidden := slices.ContainsFunc(before.Instances, func(i sim.Instance) bool { return i.ID == id && i.Unlisted })
-		w.require(hidden && w.overwritten && before.State != sim.Updating, "promise 3: growing removed %s: %+v", id, patch)
-		w.met["another writer's unlisted VM"]++
+		// Otherwise a VM is hidden only by a rollback that is about to fail it, so it was never healthy.
+		w.require(hidden && (!w.hides || (w.overwritten && before.State != sim.Updating)), "promise 3: growing removed %s: %+v", id, patch)
+		w.met[fmt.Sprintf("unlisted VM removed (doomed: %t)", !w.hides)]++
 	}
 }
 
