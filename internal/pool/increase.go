@@ -98,7 +98,7 @@ func (r *Record) acceptIncrease(j *journal, increase *Increase, token string) {
 	for _, victim := range r.unreflected((*Victim).gone) {
 		victim.Reflected = true
 	}
-	r.overwriteVictims()
+	r.overwriteVictims(func(*Victim) bool { return true })
 }
 
 // dropUnanswered forgets the matching increases that never got an answer. If they may have taken

@@ -118,9 +118,10 @@ func (r *Record) takeSet(env Env, set Set) {
 	}
 	switch {
 	case set.Capacity != nil:
-		if *set.Capacity > r.capacity() {
-			r.overwriteVictims()
-		}
+		// A capacity that rose was written. So, perhaps, was one that stayed though the set changed after a delete.
+		r.overwriteVictims(func(v *Victim) bool {
+			return *set.Capacity > r.capacity() || (v.gone() && *set.Capacity == r.Capacity && set.ETag != r.Set.ETag)
+		})
 		r.Capacity = max(0, *set.Capacity)
 	case !r.Visible():
 		r.Capacity = len(r.Instances)

@@ -37,8 +37,8 @@ func (r *Record) unreflected(match func(*Victim) bool) []*Victim {
 	return victims
 }
 
-func (r *Record) overwriteVictims() {
-	for _, victim := range r.unreflected(func(*Victim) bool { return true }) {
+func (r *Record) overwriteVictims(match func(*Victim) bool) {
+	for _, victim := range r.unreflected(match) {
 		victim.Overwritten = true
 	}
 }
