@@ -23,7 +23,8 @@ tools: ## Install what the tests run into .tools/
 	@scripts/tools.sh kube kubectl azurite bicep
 
 test: tools ## Run every test, with the race detector and real components
-	REQUIRE_TEST_TOOLS=true go test -race -timeout 45m ./...
+	@# Go's test cache does not see the sources of a binary that a test builds.
+	REQUIRE_TEST_TOOLS=true go test -race -count=1 -timeout 45m ./...
 
 lint: ## Check formatting, code, import layers and Bicep
 	@scripts/tools.sh golangci-lint bicep
