@@ -84,17 +84,10 @@ func (w *world) checkAlways() {
 }
 
 // checkPatch judges a capacity that headcount wrote.
-func (w *world) checkPatch(patch sim.Patch, before sim.Set) {
+func (w *world) checkPatch(patch sim.Patch) {
 	w.patchesOf[w.key]++
 	w.require(w.patchesOf[w.key] == 1 && patch.IfMatch != "", "promise 3: request %s was written twice, or blindly: %+v", w.key, patch)
-	for _, id := range patch.ScaledIn {
-		// One case no reader can see: another writer refills a place that the capacity still shows as our
-		// deleted instance's, and Azure calls that done without listing the VM.
-		hidden := slices.ContainsFunc(before.Instances, func(i sim.Instance) bool { return i.ID == id && i.Unlisted })
-		// Otherwise a VM is hidden only by a rollback that is about to fail it, so it was never healthy.
-		w.require(hidden && (!w.hides || (w.overwritten && before.State != sim.Updating)), "promise 3: growing removed %s: %+v", id, patch)
-		w.met[fmt.Sprintf("unlisted VM removed (doomed: %t)", !w.hides)]++
-	}
+	w.require(len(patch.ScaledIn) == 0, "promise 3: growing removed a VM: %+v", patch)
 }
 
 // checkCountDown compares what an undisturbed delete did to the size with what its victims were.

@@ -41,8 +41,6 @@ type world struct {
 
 	// Azure may hide new instances or misreport the capacity, but not both: nothing could be known then.
 	hides bool
-	// Someone else has written a capacity while ours could lag.
-	lags, overwritten bool
 
 	crashIn   int // calls until the process dies
 	overlapIn int // calls until another step runs in the middle of this one
@@ -78,7 +76,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	if err != nil {
 		panic(err)
 	}
-	w.Sandbox, w.lags = box, behaviour == sim.Lagging
+	w.Sandbox = box
 	w.note("behaviour %s", behaviour)
 	w.apply(sim.Change{Do: sim.CreateSet, Set: string(poolID), Capacity: new(1 + w.random.IntN(4)), Flexible: seed/4%2 == 1, Spot: "Delete",
 		Tags: map[string]string{"ours": "yes", "min": strconv.Itoa(w.random.IntN(3)), "max": "9"}})
@@ -168,7 +166,7 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := w.Azure.RoundTrip(request)
 	if request.Method == http.MethodPatch {
 		for _, patch := range w.Azure.Snapshot().Patches[len(before.Patches):] {
-			w.checkPatch(patch, before.Sets[0])
+			w.checkPatch(patch)
 		}
 	}
 	switch {
@@ -354,7 +352,6 @@ func (w *world) changeCluster() {
 }
 
 func (w *world) apply(change sim.Change) {
-	w.overwritten = w.overwritten || (w.lags && (change.Do == sim.Resize || change.Do == sim.Race))
 	shown, _ := json.Marshal(change)
 	// The simulator refuses what makes no sense, such as stopping a VM that is being deleted.
 	w.note("Azure: %s %v", shown, w.Azure.Apply(change))
