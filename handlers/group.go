@@ -70,15 +70,18 @@ func (r *Reconciler) list(ctx context.Context, group string) ([]pool.Set, error)
 	return sets, nil
 }
 
+// answered counts a group that does not exist as an answer too: asking again soon will not change it.
+func answered(listErr error) bool {
+	return listErr == nil || fault.Is(listErr, fault.NotFound)
+}
+
 // finishList stores how a list call went, and returns its error. A list that no event asked for has no ticket.
 func (r *Reconciler) finishList(ctx context.Context, doc *groupDoc, group string, ticket pool.Ticket, listErr, poolErr error) error {
 	recorded := !leavesWork(poolErr)
 	err := r.closeGroup(ctx, doc, group, func(state *groupState) {
 		now, schedule := r.env().Now, &state.Schedule
-		// A group that does not exist is an answer too, and asking again soon will not change it.
-		answered := listErr == nil || fault.Is(listErr, fault.NotFound)
 		switch {
-		case ticket != 0 && !answered:
+		case ticket != 0 && !answered(listErr):
 			schedule.Fail(now, ticket, 1, listErr)
 		case ticket != 0 && !recorded:
 			schedule.Fail(now, ticket, 1, poolErr)
@@ -88,7 +91,7 @@ func (r *Reconciler) finishList(ctx context.Context, doc *groupDoc, group string
 		default:
 			schedule.Note(now, listErr)
 		}
-		state.Listed = state.Listed || (answered && recorded)
+		state.Listed = state.Listed || (answered(listErr) && recorded)
 	})
 	return errors.Join(postpone(listErr), err)
 }

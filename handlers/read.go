@@ -111,7 +111,7 @@ func ended(progress map[int64]pool.Progress) bool {
 
 // template returns a new template if one is due, and nil to keep the stored one.
 func (r *Reconciler) template(ctx context.Context, rec *pool.Record, set pool.Set) *pool.Template {
-	if set.Excluded || !rec.WantsTemplate(r.env(), set) {
+	if !rec.WantsTemplate(r.env(), set) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTime)

@@ -102,7 +102,7 @@ func (r *Reconciler) admit(rec *pool.Record, env pool.Env, why prompt) (pool.Tic
 		if trusted && l.epoch == schedule.Epoch && !schedule.Owed() {
 			known = &l.set
 		}
-		if rec.Gone || !rec.Set.Same(l.set) || rec.DueFullRefresh(env, r.config.FullRefresh) || (!l.set.Excluded && rec.WantsTemplate(env, l.set)) {
+		if rec.Gone || !rec.Set.Same(l.set) || rec.DueFullRefresh(env, r.config.FullRefresh) || rec.WantsTemplate(env, l.set) {
 			schedule.Want()
 		}
 	}

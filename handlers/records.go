@@ -12,6 +12,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
 )
 
 // The store's keys start with one of these.
@@ -59,6 +60,22 @@ func (r *Reconciler) update(ctx context.Context, doc *record, change func(*pool.
 			slog.Int("to", entry.To), slog.Int("observed", entry.Observed), slog.String("cause", entry.Cause), slog.Bool("failure", entry.Failure))
 	}
 	return nil
+}
+
+// knownID gives a caller's ID its stored spelling, if it can be a pool in scope.
+func (r *Reconciler) knownID(id pool.ID) (pool.ID, error) {
+	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || r.backend(id.Group()) == nil {
+		return "", fault.New(fault.NotFound, "there is no pool %q", text.Clip(string(id), 200))
+	}
+	return id, nil
+}
+
+// missing is the error for a record that shows no pool.
+func missing(rec *pool.Record) error {
+	if rec.Unread() {
+		return fault.New(fault.Unavailable, "pool %s has not been read yet", rec.ID)
+	}
+	return fault.New(fault.NotFound, "there is no pool %q", rec.ID)
 }
 
 // Tracked lists the pools that have a record in a store.

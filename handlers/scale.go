@@ -9,7 +9,6 @@ import (
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/text"
 )
 
 const (
@@ -44,7 +43,7 @@ type request struct {
 func (r *Reconciler) openScalable(ctx context.Context, id pool.ID) (*record, error) {
 	switch {
 	case !r.config.Scaling:
-		return nil, fault.New(fault.Disabled, "scaling is off; set HEADCOUNT_SCALING=true to allow it")
+		return nil, pool.ScalingOff()
 	case r.config.DryRun:
 		return nil, fault.New(fault.Disabled, "nothing is scaled while HEADCOUNT_DRY_RUN is on")
 	}
@@ -57,22 +56,6 @@ func (r *Reconciler) openScalable(ctx context.Context, id pool.ID) (*record, err
 		err = missing(doc.Value)
 	}
 	return doc, err
-}
-
-// knownID gives a caller's ID its stored spelling, if it can be a pool in scope.
-func (r *Reconciler) knownID(id pool.ID) (pool.ID, error) {
-	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || r.backend(id.Group()) == nil {
-		return "", fault.New(fault.NotFound, "there is no pool %q", text.Clip(string(id), 200))
-	}
-	return id, nil
-}
-
-// missing is the error for a record that shows no pool.
-func missing(rec *pool.Record) error {
-	if rec.Unread() {
-		return fault.New(fault.Unavailable, "pool %s has not been read yet", rec.ID)
-	}
-	return fault.New(fault.NotFound, "there is no pool %q", rec.ID)
 }
 
 // scale runs a request, and leaves its effects to a recheck so that the caller has its answer at once.

@@ -124,14 +124,10 @@ func (r *Reconciler) beginSweep(ctx context.Context, group string, restart bool)
 }
 
 func (r *Reconciler) sweepPrompts(docs map[pool.ID]*record, sets []pool.Set, listErr error, why prompt) map[pool.ID]prompt {
-	prompts, env := map[pool.ID]prompt{}, r.env()
-	answered := listErr == nil || fault.Is(listErr, fault.NotFound)
+	prompts := map[pool.ID]prompt{}
 	for id, doc := range docs {
 		if doc != nil {
-			// A list can lag, so a set that is missing from it gets a direct read before it counts as deleted.
-			missing := answered && !doc.Value.Gone
-			prompts[id] = prompt{nodes: true, restart: why.restart, read: why.read || missing || doc.Value.DueFullRefresh(env, r.config.FullRefresh) ||
-				(!fault.Is(listErr, fault.Throttled) && doc.Value.Visible() && env.Now.Sub(doc.Value.ObservedAt) >= unlistedTime)}
+			prompts[id] = prompt{nodes: true, restart: why.restart, read: why.read || r.needsOwnRead(doc.Value, listErr)}
 		}
 	}
 	for _, set := range sets {
@@ -146,6 +142,15 @@ func (r *Reconciler) sweepPrompts(docs map[pool.ID]*record, sets []pool.Set, lis
 		prompts[set.ID] = why
 	}
 	return prompts
+}
+
+// needsOwnRead reports whether a pool that its group's list did not show must be read directly.
+func (r *Reconciler) needsOwnRead(rec *pool.Record, listErr error) bool {
+	env := r.env()
+	// A list can lag, so only a direct read shows that a set missing from it is deleted.
+	missed := answered(listErr) && !rec.Gone
+	aging := !fault.Is(listErr, fault.Throttled) && rec.Visible() && env.Now.Sub(rec.ObservedAt) >= unlistedTime
+	return missed || aging || rec.DueFullRefresh(env, r.config.FullRefresh)
 }
 
 // orphanedPools names the sets that a group no longer has, but that left Nodes behind.

@@ -32,6 +32,11 @@ func (n NodeRef) id() string {
 	return n.Name
 }
 
+// ScalingOff is the error for a request that the settings do not allow.
+func ScalingOff() error {
+	return fault.New(fault.Disabled, "scaling is off; set HEADCOUNT_SCALING=true to allow it")
+}
+
 // Scalable returns the pool's bounds, or the reason why headcount does not scale it.
 func (r *Record) Scalable(policy Policy) (Bounds, error) {
 	bounds, err := boundsOf(policy, r.Set)
@@ -43,7 +48,7 @@ func (r *Record) Scalable(policy Policy) (Bounds, error) {
 	case !r.Visible():
 		return bounds, fault.New(fault.NotFound, "there is no pool %q", r.ID)
 	case !policy.Scaling:
-		return bounds, fault.New(fault.Disabled, "scaling is off; set HEADCOUNT_SCALING=true to allow it")
+		return bounds, ScalingOff()
 	case manager != "":
 		return bounds, fault.New(fault.Refused, "pool %s is scaled by %s", r.ID, manager)
 	case err != nil:

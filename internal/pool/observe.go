@@ -94,7 +94,7 @@ func (r *Record) ObserveGone(env Env, ticket Ticket, census Census) bool {
 
 // WantsTemplate reports whether a reading of this set should bring a template.
 func (r *Record) WantsTemplate(env Env, set Set) bool {
-	if _, err := boundsOf(env.Policy, set); err != nil || !env.Scaling || set.Manager != "" {
+	if _, err := boundsOf(env.Policy, set); err != nil || !env.Scaling || set.Excluded || set.Manager != "" {
 		return false
 	}
 	life := templateLife
