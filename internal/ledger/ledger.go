@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the version of the stored documents. Raise it when an older build would lose or misread something.
-const Format = 5
+const Format = 6
 
 // CorruptPrefix starts the keys under which unreadable documents are set aside.
 const CorruptPrefix = "corrupt/"
@@ -42,6 +42,12 @@ type Store interface {
 	Delete(ctx context.Context, key, version string) error
 	// List returns the version of each key that starts with prefix.
 	List(ctx context.Context, prefix string) (map[string]string, error)
+}
+
+// Migrator is a stored value whose layout differs between formats.
+type Migrator interface {
+	// Migrate is called after a value of an older format has been decoded. It fills in what has moved since.
+	Migrate(format int, value []byte) error
 }
 
 type envelope[T any] struct {
@@ -177,6 +183,12 @@ func decode[T any](key string, data []byte) (*T, error) {
 		return nil, fmt.Errorf("the record has format %d, and this build knows only %d; %w", stored.Format, Format, errNewer)
 	case err != nil || stored.Format < 1 || stored.Key != key || stored.Value == nil:
 		return nil, errCorrupt
+	}
+	if old, changed := any(stored.Value).(Migrator); changed && stored.Format < Format {
+		var raw envelope[json.RawMessage]
+		if json.Unmarshal(data, &raw) != nil || old.Migrate(stored.Format, *raw.Value) != nil {
+			return nil, errCorrupt
+		}
 	}
 	return stored.Value, nil
 }
