@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
@@ -95,7 +96,7 @@ func (r *Reconciler) scaledByOthers(seen survey) []pool.Set {
 }
 
 func (in *invocation) compare(ctx context.Context, status autoscaler.Status, sets []pool.Set, seen survey, last comparison, found *findings) error {
-	env, quotas := in.env(), in.newQuotaReader()
+	env, quotas := in.env(), supplystore.NewReader(in.deps.Compute, in.env)
 	next := comparison{Drifts: map[pool.ID]autoscaler.Drift{}, QuotasLeft: map[pool.ID]string{}}
 	if last.QuotaRead.Left(env.Now) == 0 {
 		last.QuotasLeft, last.QuotaRead = nil, pool.StartTimer(env.Now, quotaLeftTime)
@@ -123,8 +124,8 @@ func (in *invocation) compare(ctx context.Context, status autoscaler.Status, set
 		if group.BackedOff {
 			left, known := last.QuotasLeft[set.ID]
 			if !known {
-				holding := holdingUpTo(rec, group.Max)
-				left = autoscaler.QuotaLeft(quotas.book(ctx, holding).Quotas(env), holding.Max-holding.Held)
+				holding := supplystore.UsageUpTo(rec, group.Max)
+				left = autoscaler.QuotaLeft(quotas.Read(ctx, holding).Quotas(env), holding.Max-holding.Held)
 			}
 			next.QuotasLeft[set.ID], next.QuotaRead = left, last.QuotaRead
 			found.Notices = append(found.Notices, autoscaler.BackoffNotice(env, group, rec, left))

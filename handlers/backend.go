@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -38,7 +39,5 @@ type Compute interface {
 	Identify(ctx context.Context, providerID string) (nodes.Identity, error)
 	Instance(ctx context.Context, providerID string) (pool.Instance, error)
 
-	Sizes(ctx context.Context, region string) (map[string]pool.Size, error)
-	Usage(ctx context.Context, region string) (map[string]pool.Usage, error)
-	Reservations(ctx context.Context, group string) ([]pool.Reserved, error)
+	supplystore.Source
 }

@@ -145,7 +145,7 @@ func (in *invocation) work(ctx context.Context, a *agenda) error {
 		if doc.Exists() {
 			return in.visit(ctx, doc, why)
 		}
-		in.fileLate(ctx, id, why.announced)
+		in.history.AddLate(ctx, id, why.announced)
 		// An unknown set may be someone else's. Its group's list tells, without a call on the set itself.
 		mu.Lock()
 		defer mu.Unlock()
@@ -156,6 +156,9 @@ func (in *invocation) work(ctx context.Context, a *agenda) error {
 	})
 	groupErr := each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
 	jobErr := each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}) })
-	in.fileAgentCalls(ctx, a.agentCalls)
+	if len(a.agentCalls) > 0 {
+		records, _ := in.readRecords(ctx) // A store that fails has failed the batch, which will come again.
+		in.history.AddAgentPoolCalls(ctx, records, a.agentCalls)
+	}
 	return errors.Join(poolErr, groupErr, jobErr)
 }

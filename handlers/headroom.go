@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/supply"
 )
 
@@ -42,64 +42,26 @@ func (r *Reconciler) addHeadroom(ctx context.Context, overview *api.Overview) er
 			bounds.Max = agent.MaxCount
 		}
 		if pool.IsScaleSet(rec.Set.Resource) {
-			holdings = append(holdings, holdingUpTo(rec, bounds.Max))
+			holdings = append(holdings, supplystore.UsageUpTo(rec, bounds.Max))
 		}
 	}
-	book := r.newQuotaReader().book(ctx, holdings...)
+	book := supplystore.NewReader(r.deps.Compute, r.env).Read(ctx, holdings...)
 	overview.Quotas = book.Quotas(env)
-	if region, why := book.Unread(); why != "" && len(r.readBook(ctx).Notices()) == 0 {
+	if region, why := book.Unread(); why != "" && len(r.invoke().supply.Read(ctx).Notices()) == 0 {
 		overview.Notes = append(overview.Notes, "the quota of "+region+" cannot be read: "+why)
 	}
 	return nil
 }
 
-func holdingUpTo(rec *record.Record, maximum int) supply.Holding {
-	shape := rec.Set.Shape
-	return supply.Holding{Pool: rec.ID, Kind: supply.KindOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.Held(), Max: maximum}
-}
+const supplyJob = "supply"
 
-// quotaReader asks Azure for each region's usage once.
-type quotaReader struct {
-	*Reconciler
-	usage map[string]usageRead
-}
-
-type usageRead struct {
-	quotas map[string]pool.Usage
-	err    error
-}
-
-func (r *Reconciler) newQuotaReader() quotaReader {
-	return quotaReader{r, map[string]usageRead{}}
-}
-
-// book returns one that has these holdings alone. A read that fails is noted there.
-func (q quotaReader) book(ctx context.Context, holdings ...supply.Holding) *supply.Book {
-	ctx, cancel := context.WithTimeout(ctx, readTime)
-	defer cancel()
-	book, env := &supply.Book{}, q.env()
-	azure := q.deps.Compute
-	if azure == nil {
-		return book
-	}
-	for _, holding := range holdings {
-		book.Take(env, holding)
-	}
-	for _, region := range book.RegionNames() {
-		for _, group := range book.WantedReservations(env, region) {
-			reserved, err := azure.Reservations(ctx, group)
-			book.TakeReservation(env, region, group, reserved, err)
-		}
-		sizes, err := azure.Sizes(ctx, region)
-		if book.TakeSizes(env, region, sizes, err); !book.WantsUsage(env, region) {
-			continue
-		}
-		read, known := q.usage[region]
-		if !known {
-			read.quotas, read.err = azure.Usage(ctx, region)
-			q.usage[region] = read
-		}
-		book.TakeUsage(env, region, read.quotas, read.err)
-	}
-	return book
+func (in *invocation) readSupply(seen survey) job {
+	return job{name: supplyJob, run: func(ctx context.Context, _ findings) (found findings, err error) {
+		ours := seen.ids(func(set pool.Set) bool { return !set.Excluded })
+		found.Notices, err = in.supply.Refresh(ctx, in.deps.Compute, func(id pool.ID) bool {
+			_, listed := slices.BinarySearch(ours, string(id))
+			return !listed && !seen.partial
+		})
+		return found, err
+	}}
 }

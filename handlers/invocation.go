@@ -6,9 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
+	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/supply"
 )
 
@@ -28,12 +29,11 @@ type invocation struct {
 	seen      nodes.Census
 	censusErr error
 
-	bookMu sync.Mutex
-	book   *ledger.Document[supply.Book] // loaded when first needed
+	supply *supplystore.Shared
 }
 
 func (r *Reconciler) invoke() *invocation {
-	return &invocation{Reconciler: r, seen: nodes.Census{NoCluster: r.deps.Cluster == nil}}
+	return &invocation{Reconciler: r, supply: supplystore.New(r.deps.Store, r.env), seen: nodes.Census{NoCluster: r.deps.Cluster == nil}}
 }
 
 func (in *invocation) postpone(err error) {
@@ -48,4 +48,11 @@ func (in *invocation) logPostponed(ctx context.Context) {
 	for _, err := range in.postponed {
 		in.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("error", err.Error()), slog.String("kind", string(fault.Of(err).Kind)))
 	}
+}
+
+// share enters a pool's usage in the supply, and returns its headroom.
+func (in *invocation) share(ctx context.Context, rec *record.Record) supply.Offer {
+	offer, err := in.supply.Enter(ctx, rec)
+	in.postpone(err)
+	return offer
 }

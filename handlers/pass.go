@@ -8,6 +8,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/handlers/historystore"
 	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pace"
@@ -146,7 +147,7 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 		}
 	}
 	if why.backendChanged {
-		rec.Hear(clues(env, rec.ID, why.announced, schedule.Seen)...)
+		rec.Hear(historystore.EventNotes(env, rec.ID, why.announced, schedule.Seen)...)
 		schedule.Want(why.events...)
 	}
 }
@@ -239,7 +240,7 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 		nodesErr := p.tendNodes(ctx)
 		done.reported, done.clusterErr = p.announce(ctx, p.doc.Value.Offered(offer).Notices(p.env()), p.doc.Value.Reported)
 		done.givenBack, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
-		done.filed = p.file(ctx, p.doc.Value.Journal.Waiting)
+		done.filed = p.history.Add(ctx, p.doc.Value.Journal.Waiting)
 	}
 	done.published, done.topicErr = p.publish(ctx, p.doc.Value)
 	p.postpone(done.clusterErr)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
@@ -65,7 +66,7 @@ func (r *Reconciler) views(env pool.Env, book *supply.Book, records ...*record.R
 
 // view is views for one pool.
 func (r *Reconciler) view(ctx context.Context, rec *record.Record) api.Pool {
-	return r.views(r.env(), r.readBook(ctx), r.confirmed(ctx, rec))[0]
+	return r.views(r.env(), r.invoke().supply.Read(ctx), r.confirmed(ctx, rec))[0]
 }
 
 // Pools returns the whole ledger. It never calls a backend. If etag is still current, the result has
@@ -85,9 +86,9 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 			others[key] = version
 		}
 	}
-	env, trouble, book := r.env(), r.storeNotices(), r.readBook(ctx)
+	env, trouble, book := r.env(), r.storeNotices(), r.invoke().supply.Read(ctx)
 	// Weak, because ages go on growing while the records stay the same. The trouble is in no record.
-	overview := api.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(groups, others, env.Policy, r.config.DryRun, name, trouble, versions[supplyKey], book.Timed(env))) + `"`}
+	overview := api.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(groups, others, env.Policy, r.config.DryRun, name, trouble, versions[supplystore.Key], book.Timed(env))) + `"`}
 	if overview.ETag == etag {
 		return overview, nil
 	}

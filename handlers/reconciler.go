@@ -7,14 +7,14 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"headcount.dev/headcount/handlers/historystore"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/work"
 )
 
 // Config holds the settings that the use cases obey.
@@ -48,7 +48,7 @@ type Reconciler struct {
 	roster *rosterCache    // nil without a Lister
 
 	looksOnce  bool // see LookOnce
-	log        *logKeeper
+	history    *historystore.Store
 	eventNoted *atomic.Pointer[time.Time] // as this process last saw it in the store
 }
 
@@ -56,9 +56,10 @@ type Reconciler struct {
 func New(config Config, deps Deps) *Reconciler {
 	config.Workers = max(config.Workers, 1)
 	now := func() time.Time { return deps.Clock.Now() }
-	store, log := ledger.Watch(deps.Store, now), newLogKeeper(ledger.Watch(deps.Store, now))
+	store, historyStore := ledger.Watch(deps.Store, now), ledger.Watch(deps.Store, now)
 	deps.Store = store
-	r := &Reconciler{config: config, deps: deps, store: store, log: log, eventNoted: new(atomic.Pointer[time.Time])}
+	r := &Reconciler{config: config, deps: deps, store: store, eventNoted: new(atomic.Pointer[time.Time])}
+	r.history = historystore.New(historyStore, r.env, deps.Log)
 	if deps.Cluster != nil && deps.Lister != nil {
 		r.roster = newRosterCache(store)
 	}
@@ -87,25 +88,8 @@ func (r *Reconciler) backend(group string) Backend {
 	return nil
 }
 
-// each does work for every item, some at once, and joins the errors. The caller is one of the workers.
-func each[T any](workers int, items []T, work func(T) error) error {
-	failures := make([]error, len(items))
-	var taken atomic.Int64
-	worker := func() {
-		for n := int(taken.Add(1)) - 1; n < len(items); n = int(taken.Add(1)) - 1 {
-			failures[n] = work(items[n])
-		}
-	}
-	var others sync.WaitGroup
-	for range min(workers, len(items)) - 1 {
-		others.Go(worker)
-	}
-	worker()
-	others.Wait()
-	return errors.Join(failures...)
+func each[T any](workers int, items []T, do func(T) error) error {
+	return work.Each(workers, items, do)
 }
 
-// lasting gives a step that must not be left half done its own time, even if the caller has gone.
-func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-}
+func lasting(ctx context.Context) (context.Context, context.CancelFunc) { return work.Lasting(ctx) }

@@ -127,19 +127,25 @@ func (r *Reconciler) storedIDs(versions map[string]string) []pool.ID {
 	return slices.DeleteFunc(poolIDs(versions), func(id pool.ID) bool { return r.backend(id.Group()) == nil })
 }
 
-// readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
-func (r *Reconciler) readRecords(ctx context.Context) ([]*record.Record, error) {
+// eachRecord calls use for each stored pool in scope, one call at a time, with its record or the error of reading it.
+func (r *Reconciler) eachRecord(ctx context.Context, use func(pool.ID, *record.Record, error) error) error {
 	r, versions, err := r.listing(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var mu sync.Mutex
-	var records []*record.Record
-	err = each(storeReaders, r.storedIDs(versions), func(id pool.ID) error {
+	return each(storeReaders, r.storedIDs(versions), func(id pool.ID) error {
 		rec, err := ledger.Read[record.Record](ctx, r.deps.Store, poolPrefix+string(id))
+		mu.Lock()
+		defer mu.Unlock()
+		return use(id, rec, err)
+	})
+}
+
+// readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
+func (r *Reconciler) readRecords(ctx context.Context) (records []*record.Record, err error) {
+	err = r.eachRecord(ctx, func(_ pool.ID, rec *record.Record, err error) error {
 		if err == nil && rec.Visible() {
-			mu.Lock()
-			defer mu.Unlock()
 			records = append(records, rec)
 		}
 		if ledger.Unreadable(err) {
@@ -149,4 +155,9 @@ func (r *Reconciler) readRecords(ctx context.Context) ([]*record.Record, error) 
 	})
 	slices.SortFunc(records, func(a, b *record.Record) int { return strings.Compare(string(a.ID), string(b.ID)) })
 	return records, err
+}
+
+// History returns a part of the history. It never calls a backend, and writes nothing.
+func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.History, error) {
+	return r.history.Query(ctx, query, r.config.Subscription, r.eachRecord)
 }

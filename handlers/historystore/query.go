@@ -1,4 +1,4 @@
-package handlers
+package historystore
 
 import (
 	"context"
@@ -14,9 +14,12 @@ import (
 	"headcount.dev/headcount/internal/record"
 )
 
-// History returns a part of the timeline. It never calls a backend, and writes nothing.
-func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.History, error) {
-	env := r.env()
+// EachRecord calls use for each stored pool in scope, one call at a time, with its record or the error of reading it.
+type EachRecord func(ctx context.Context, use func(pool.ID, *record.Record, error) error) error
+
+// Query returns a part of the history. It writes nothing.
+func (s *Store) Query(ctx context.Context, query api.HistoryQuery, subscription string, eachRecord EachRecord) (api.History, error) {
+	env := s.env()
 	search, err := history.NewSearch(query, env.Now)
 	if err != nil {
 		return api.History{}, err
@@ -28,11 +31,17 @@ func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.H
 		return fault.Ignore(err, fault.NotFound)
 	}
 	// Notes move from the records to the log to the pages. Read in that order, none can slip past.
-	waiting, err := r.readNotes(ctx, env, missed)
+	waiting := map[pool.ID][]history.Note{}
+	err = eachRecord(ctx, func(id pool.ID, rec *record.Record, err error) error {
+		if err == nil {
+			waiting[id] = rec.Notes(env)
+		}
+		return missed(err)
+	})
 	if err != nil {
 		return api.History{}, err
 	}
-	log, err := ledger.Read[history.Log](ctx, r.log.store, logKey)
+	log, err := ledger.Read[history.Log](ctx, s.store, logKey)
 	if log == nil {
 		log = &history.Log{}
 	}
@@ -45,7 +54,7 @@ func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.H
 	search.Add(slices.Concat(slices.Collect(maps.Values(waiting))...))
 	search.Add(log.Notes)
 	// Pages are large, and a list spares fetching one that has not changed.
-	listing := sync.OnceValues(func() (*ledger.Listing, error) { return r.log.store.Listing(ctx) })
+	listing := sync.OnceValues(func() (*ledger.Listing, error) { return s.store.Listing(ctx) })
 	for _, shelf := range slices.Backward(log.Pages) {
 		if !search.Needs(shelf) {
 			continue
@@ -61,26 +70,7 @@ func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.H
 			return api.History{}, err
 		}
 	}
-	return search.Answer(r.config.Subscription), nil
-}
-
-// readNotes returns the notes in each pool's record. It calls missed for one that cannot be read, one at a time.
-func (r *Reconciler) readNotes(ctx context.Context, env pool.Env, missed func(error) error) (map[pool.ID][]history.Note, error) {
-	r, versions, err := r.listing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var mu sync.Mutex
-	notes := map[pool.ID][]history.Note{}
-	return notes, each(storeReaders, r.storedIDs(versions), func(id pool.ID) error {
-		rec, err := ledger.Read[record.Record](ctx, r.deps.Store, poolPrefix+string(id))
-		mu.Lock()
-		defer mu.Unlock()
-		if err == nil {
-			notes[id] = rec.Notes(env)
-		}
-		return missed(err)
-	})
+	return search.Answer(subscription), nil
 }
 
 func findAmong(name string, ids []pool.ID) (pool.ID, error) {

@@ -1,0 +1,64 @@
+package supplystore
+
+import (
+	"context"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/supply"
+)
+
+// UsageUpTo returns the usage of a pool that someone else may scale up to this maximum.
+func UsageUpTo(rec *record.Record, maximum int) supply.Holding {
+	shape := rec.Set.Shape
+	return supply.Holding{Pool: rec.ID, Kind: supply.KindOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.Held(), Max: maximum}
+}
+
+// Reader reads the quota for any pool, since the stored supply has only the pools that headcount scales.
+// It stores nothing, and asks Azure for each region's usage once.
+type Reader struct {
+	azure Source
+	env   func() pool.Env
+	usage map[string]usageRead
+}
+
+type usageRead struct {
+	quotas map[string]pool.Usage
+	err    error
+}
+
+// NewReader returns a Reader. Azure is nil if all pools are Cluster API's.
+func NewReader(azure Source, env func() pool.Env) Reader {
+	return Reader{azure, env, map[string]usageRead{}}
+}
+
+// Read returns a supply that has only these pools. A failed call to Azure is noted in it.
+func (q Reader) Read(ctx context.Context, holdings ...supply.Holding) *supply.Book {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	book, env := &supply.Book{}, q.env()
+	azure := q.azure
+	if azure == nil {
+		return book
+	}
+	for _, holding := range holdings {
+		book.Take(env, holding)
+	}
+	for _, region := range book.RegionNames() {
+		for _, group := range book.WantedReservations(env, region) {
+			reserved, err := azure.Reservations(ctx, group)
+			book.TakeReservation(env, region, group, reserved, err)
+		}
+		sizes, err := azure.Sizes(ctx, region)
+		if book.TakeSizes(env, region, sizes, err); !book.WantsUsage(env, region) {
+			continue
+		}
+		read, known := q.usage[region]
+		if !known {
+			read.quotas, read.err = azure.Usage(ctx, region)
+			q.usage[region] = read
+		}
+		book.TakeUsage(env, region, read.quotas, read.err)
+	}
+	return book
+}
