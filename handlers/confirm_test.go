@@ -27,7 +27,7 @@ type metered struct {
 	read, written []string
 }
 
-func (m *metered) Get(ctx context.Context, key string) ([]byte, string, error) {
+func (m *metered) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.read = append(m.read, key)

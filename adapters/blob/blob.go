@@ -5,16 +5,20 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"headcount.dev/headcount/adapters/internal/endpoint"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
 )
 
 const (
@@ -65,9 +69,22 @@ func (s *Store) URL() string {
 
 // Get implements ledger.Store.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, string, error) {
-	reply, err := s.container.NewBlobClient(key).DownloadStream(ctx, nil)
+	return s.GetChanged(ctx, key, "")
+}
+
+// GetChanged implements ledger.Store.
+func (s *Store) GetChanged(ctx context.Context, key, known string) ([]byte, string, error) {
+	var options blob.DownloadStreamOptions
+	if known != "" {
+		options.AccessConditions = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: etag(known)}}
+	}
+	var response *http.Response // the SDK's own reply does not show the status
+	reply, err := s.container.NewBlobClient(key).DownloadStream(policy.WithCaptureResponse(ctx, &response), &options)
+	if known != "" && response != nil && response.StatusCode == http.StatusNotModified {
+		return nil, known, response.Body.Close()
+	}
 	if missing(err) {
-		return nil, "", fault.New(fault.NotFound, "%s is not stored", key)
+		return nil, "", ledger.NotFound(key)
 	}
 	if err != nil {
 		return nil, "", endpoint.Classify(s.url, err)

@@ -46,6 +46,14 @@ func TestOnAzurite(t *testing.T) {
 	t.Run("conforms", func(t *testing.T) {
 		storetest.Run(t, func(t *testing.T) ledger.Store { return open(t, azurite.BlobURL+newName(), azurite.ConnectionString) })
 	})
+	t.Run("an unchanged blob is not downloaded", func(t *testing.T) {
+		store := open(t, azurite.BlobURL+newName(), azurite.ConnectionString)
+		known, err := store.Put(t.Context(), "key", []byte("value"), "")
+		must(t, err)
+		if value, version, err := store.GetChanged(t.Context(), "key", known); value != nil || version != known || err != nil {
+			t.Errorf("got %q at version %q and %v, want only version %q", value, version, err, known)
+		}
+	})
 	t.Run("an unanswered write", func(t *testing.T) { unansweredWrites(t, azurite) })
 	t.Run("a signature signs in", func(t *testing.T) { signatures(t, azurite) })
 	t.Run("a list follows its pages, or fails whole", func(t *testing.T) { pages(t, azurite) })

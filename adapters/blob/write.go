@@ -16,6 +16,7 @@ import (
 
 	"headcount.dev/headcount/adapters/internal/endpoint"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
 )
 
 // stampName is the metadata that tells one write from another, even of the same bytes.
@@ -46,7 +47,7 @@ func (s *Store) Put(ctx context.Context, key string, value []byte, version strin
 	case unanswered:
 		return s.recognise(ctx, key, stamp, err)
 	case outraced(err):
-		return "", fault.New(fault.Conflict, "%s has changed", key)
+		return "", ledger.Conflict(key)
 	}
 	return "", endpoint.Classify(s.url, err)
 }
@@ -68,22 +69,24 @@ func (s *Store) recognise(ctx context.Context, key, stamp string, failure error)
 // Delete implements ledger.Store. If its first try landed unanswered, it may report a conflict.
 func (s *Store) Delete(ctx context.Context, key, version string) error {
 	if version == "" {
-		return fault.New(fault.Conflict, "%s has changed", key)
+		return ledger.Conflict(key)
 	}
 	_, err := s.container.NewBlobClient(key).Delete(ctx, &blob.DeleteOptions{AccessConditions: condition(version)})
 	if outraced(err) {
-		return fault.New(fault.Conflict, "%s has changed", key)
+		return ledger.Conflict(key)
 	}
 	return endpoint.Classify(s.url, err)
 }
 
 func condition(version string) *blob.AccessConditions {
-	wanted := &blob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(`"` + version + `"`))}
+	wanted := &blob.ModifiedAccessConditions{IfMatch: etag(version)}
 	if version == "" {
 		wanted = &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}
 	}
 	return &blob.AccessConditions{ModifiedAccessConditions: wanted}
 }
+
+func etag(version string) *azcore.ETag { return new(azcore.ETag(`"` + version + `"`)) }
 
 func outraced(err error) bool {
 	return missing(err) || bloberror.HasCode(err, bloberror.ConditionNotMet, bloberror.BlobAlreadyExists)

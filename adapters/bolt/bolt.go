@@ -16,7 +16,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
 )
 
 const (
@@ -89,12 +89,17 @@ func (s *Store) Get(_ context.Context, key string) (value []byte, version string
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		value, version = split(tx.Bucket([]byte(bucket)).Get([]byte(key)))
 		if version == "" {
-			return fault.New(fault.NotFound, "%s is not stored", key)
+			return ledger.NotFound(key)
 		}
 		value = bytes.Clone(value) // bbolt's bytes last only as long as the transaction
 		return nil
 	})
 	return value, version, err
+}
+
+// GetChanged implements ledger.Store.
+func (s *Store) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
+	return s.Get(ctx, key)
 }
 
 // Put implements ledger.Store.
@@ -115,7 +120,7 @@ func (s *Store) Put(_ context.Context, key string, value []byte, version string)
 // Delete implements ledger.Store.
 func (s *Store) Delete(_ context.Context, key, version string) error {
 	if version == "" {
-		return fault.New(fault.Conflict, "%s has changed", key)
+		return ledger.Conflict(key)
 	}
 	return s.change(key, version, func(b *bbolt.Bucket) error { return b.Delete([]byte(key)) })
 }
@@ -138,7 +143,7 @@ func (s *Store) change(key, version string, write func(*bbolt.Bucket) error) err
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		b := tx.Bucket([]byte(bucket))
 		if _, current := split(b.Get([]byte(key))); current != version {
-			return fault.New(fault.Conflict, "%s has changed", key)
+			return ledger.Conflict(key)
 		}
 		return write(b)
 	})

@@ -1,44 +1,83 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
-	"maps"
+	"math"
+	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"headcount.dev/headcount/internal/fault"
 )
 
-// Cache is a Store that keeps the bytes that pass through it, for a store whose reads cost something.
-// It passes every call on. Only a Listing answers from it, since only a list tells what is still current.
+const (
+	// cacheBytes is the most that a Cache keeps. It is room for the records of about 100,000 instances.
+	cacheBytes = 32 << 20
+	// maxSuperseded is how many of a key's earlier versions a Cache remembers.
+	maxSuperseded = 16
+	// Reads of one key run side by side, while a write has the key to itself.
+	reader, writer = 1, math.MaxInt32
+)
+
+// Cache is a Store that saves transfers to and from a remote one. It downloads no value that it already has, and
+// uploads none that is sure to lose its race. Each read still asks the remote store which version is current.
 type Cache struct {
 	store Store
 
-	mu    sync.Mutex
-	items map[string]item
+	mu      sync.Mutex
+	entries map[string]*entry
+	size    int
+}
+
+// entry is what a Cache knows of one key. The Cache's mutex guards it.
+type entry struct {
+	item
+	superseded []string // a version is never used twice, so a write based on one of these must fail
+	turn       *semaphore.Weighted
+	users      int // the calls that have the turn or wait for it
 }
 
 // NewCache wraps a store.
 func NewCache(store Store) *Cache {
-	return &Cache{store: store, items: map[string]item{}}
+	return &Cache{store: store, entries: map[string]*entry{}}
 }
 
 // Get implements Store.
 func (c *Cache) Get(ctx context.Context, key string) ([]byte, string, error) {
-	value, version, err := c.store.Get(ctx, key)
-	c.keep(key, item{value, version}, err == nil)
-	return value, version, err
+	now, err := c.call(ctx, key, reader, func(known entry) (item, error) {
+		value, version, err := c.store.GetChanged(ctx, key, known.version)
+		if version == known.version {
+			value = known.value
+		}
+		return item{value, version}, err
+	})
+	return now.value, now.version, err
+}
+
+// GetChanged implements Store.
+func (c *Cache) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
+	return c.Get(ctx, key)
 }
 
 // Put implements Store.
 func (c *Cache) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
-	version, err := c.store.Put(ctx, key, value, version)
-	c.keep(key, item{value, version}, err == nil)
-	return version, err
+	now, err := c.call(ctx, key, writer, func(known entry) (item, error) {
+		if slices.Contains(known.superseded, version) {
+			return item{}, Conflict(key)
+		}
+		version, err := c.store.Put(ctx, key, value, version)
+		return item{bytes.Clone(value), version}, err
+	})
+	return now.version, err
 }
 
 // Delete implements Store.
 func (c *Cache) Delete(ctx context.Context, key, version string) error {
-	defer c.keep(key, item{}, false)
-	return c.store.Delete(ctx, key, version)
+	_, err := c.call(ctx, key, writer, func(entry) (item, error) { return item{}, c.store.Delete(ctx, key, version) })
+	return err
 }
 
 // List implements Store. It drops the keys that others have deleted.
@@ -49,23 +88,76 @@ func (c *Cache) List(ctx context.Context, prefix string) (map[string]string, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.items, func(key string, _ item) bool { return strings.HasPrefix(key, prefix) && versions[key] == "" })
+	for key := range c.entries {
+		if strings.HasPrefix(key, prefix) && versions[key] == "" {
+			c.drop(key)
+		}
+	}
 	return versions, nil
 }
 
-func (c *Cache) keep(key string, it item, stored bool) {
+// call waits for the key's turn, calls the remote store, and keeps what that turns out to have.
+func (c *Cache) call(ctx context.Context, key string, role int64, remote func(known entry) (item, error)) (item, error) {
+	e := c.enter(key)
+	defer c.leave(key, e)
+	if err := e.turn.Acquire(ctx, role); err != nil {
+		return item{}, err
+	}
+	defer e.turn.Release(role)
+	known := c.recall(key)
+	now, err := remote(known)
+	if fault.Ignore(err, fault.NotFound) != nil {
+		return item{}, err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if stored {
-		c.items[key] = it
-	} else {
-		delete(c.items, key)
+	if known.version != "" && known.version != now.version {
+		e.superseded = append(e.superseded[max(0, len(e.superseded)-maxSuperseded+1):], known.version)
+	}
+	c.size += len(now.value) - len(e.value)
+	e.item = now
+	return now, err
+}
+
+func (c *Cache) enter(key string) *entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries[key] == nil {
+		c.entries[key] = &entry{turn: semaphore.NewWeighted(writer)}
+	}
+	c.entries[key].users++
+	return c.entries[key]
+}
+
+func (c *Cache) leave(key string, e *entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.users--; e.version == "" {
+		c.drop(key)
+	}
+	// The map's order is random. A sweep reads the keys in a cycle, so dropping the least recently used would leave it no hit.
+	for other := range c.entries {
+		if c.size <= cacheBytes {
+			break
+		}
+		c.drop(other)
 	}
 }
 
-// recall returns an item without a version for a key that is not kept.
-func (c *Cache) recall(key string) item {
+// drop forgets a key, unless a call is using it. The caller holds the mutex.
+func (c *Cache) drop(key string) {
+	if e := c.entries[key]; e.users == 0 {
+		c.size -= len(e.value)
+		delete(c.entries, key)
+	}
+}
+
+// recall returns an entry without a version if the Cache does not have the key.
+func (c *Cache) recall(key string) (known entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.items[key]
+	if e := c.entries[key]; e != nil {
+		known = *e
+	}
+	return known
 }

@@ -36,6 +36,8 @@ func Unreadable(err error) bool {
 type Store interface {
 	// Get fails with fault.NotFound for a missing key.
 	Get(ctx context.Context, key string) (value []byte, version string, err error)
+	// GetChanged is Get for a caller that has the known version already. If that is still current, it may leave the value out.
+	GetChanged(ctx context.Context, key, known string) (value []byte, version string, err error)
 	// Put fails with fault.Conflict unless the key has the given version; "" means that it must not exist.
 	Put(ctx context.Context, key string, value []byte, version string) (string, error)
 	// Delete fails with fault.Conflict unless the key has the given version.
@@ -43,6 +45,12 @@ type Store interface {
 	// List returns the version of each key that starts with prefix.
 	List(ctx context.Context, prefix string) (map[string]string, error)
 }
+
+// NotFound is a Store's error for a missing key.
+func NotFound(key string) error { return fault.New(fault.NotFound, "%s is not stored", key) }
+
+// Conflict is a Store's error for a write that has lost its race.
+func Conflict(key string) error { return fault.New(fault.Conflict, "%s has changed", key) }
 
 // Migrator is a stored value whose layout differs between formats.
 type Migrator interface {

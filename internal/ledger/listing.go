@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"headcount.dev/headcount/internal/fault"
 )
 
 // listingLife is how long a list vouches for the cache, and so how far a Listing can lag behind another process.
@@ -42,7 +40,7 @@ func (l *Listing) Get(ctx context.Context, key string) ([]byte, string, error) {
 	case err != nil || kept.version != version:
 		return l.Watched.Get(ctx, key)
 	case version == "":
-		return nil, "", fault.New(fault.NotFound, "%s is not stored", key)
+		return nil, "", NotFound(key)
 	default:
 		return kept.value, version, nil
 	}

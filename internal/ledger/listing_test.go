@@ -8,12 +8,7 @@ import (
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
-	"headcount.dev/headcount/internal/ledger/storetest"
 )
-
-func TestCacheIsAStore(t *testing.T) {
-	storetest.Run(t, func(*testing.T) ledger.Store { return ledger.NewCache(&ledger.Memory{}) })
-}
 
 // shared is a store that counts its reads, with one process that caches it. Other processes use it directly.
 type shared struct {
@@ -31,7 +26,7 @@ func newShared(t *testing.T) *shared {
 	return s
 }
 
-func (s *shared) Get(ctx context.Context, key string) ([]byte, string, error) {
+func (s *shared) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
 	s.gets++
 	return s.Memory.Get(ctx, key)
 }

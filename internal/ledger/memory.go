@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"headcount.dev/headcount/internal/fault"
 )
 
 // Memory is a Store for runs that must leave nothing behind. The zero value is empty and ready.
@@ -27,9 +25,14 @@ func (m *Memory) Get(_ context.Context, key string) ([]byte, string, error) {
 	defer m.mu.Unlock()
 	found, ok := m.items[key]
 	if !ok {
-		return nil, "", fault.New(fault.NotFound, "%s is not stored", key)
+		return nil, "", NotFound(key)
 	}
 	return found.value, found.version, nil
+}
+
+// GetChanged implements Store.
+func (m *Memory) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
+	return m.Get(ctx, key)
 }
 
 // Put implements Store.
@@ -37,7 +40,7 @@ func (m *Memory) Put(_ context.Context, key string, value []byte, version string
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.items[key].version != version {
-		return "", fault.New(fault.Conflict, "%s has changed", key)
+		return "", Conflict(key)
 	}
 	if m.items == nil {
 		m.items = map[string]item{}
@@ -52,7 +55,7 @@ func (m *Memory) Delete(_ context.Context, key, version string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if found, ok := m.items[key]; !ok || found.version != version {
-		return fault.New(fault.Conflict, "%s has changed", key)
+		return Conflict(key)
 	}
 	delete(m.items, key)
 	return nil

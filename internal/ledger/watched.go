@@ -82,6 +82,11 @@ func (w *Watched) Get(ctx context.Context, key string) ([]byte, string, error) {
 	return value, version, err
 }
 
+// GetChanged implements Store.
+func (w *Watched) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
+	return w.Get(ctx, key)
+}
+
 // List implements Store.
 func (w *Watched) List(ctx context.Context, prefix string) (map[string]string, error) {
 	note := w.begin(ctx, anyRead)

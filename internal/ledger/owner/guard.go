@@ -132,6 +132,14 @@ func (g *Guard) Get(ctx context.Context, key string) ([]byte, string, error) {
 	return g.store.Get(ctx, key)
 }
 
+// GetChanged implements ledger.Store.
+func (g *Guard) GetChanged(ctx context.Context, key, known string) ([]byte, string, error) {
+	if err := g.admit(ctx, reading); err != nil {
+		return nil, "", err
+	}
+	return g.store.GetChanged(ctx, key, known)
+}
+
 // Put implements ledger.Store.
 func (g *Guard) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
 	if err := g.admit(ctx, writing); err != nil {

@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(*testing.T) ledger.Store) {
 		{"values come back whole", suite.values},
 		{"any key works and has one version everywhere", suite.keys},
 		{"a write needs the current version", suite.conditions},
+		{"a conditional read misses no change", suite.changes},
 		{"a version is never used twice", suite.versions},
 		{"a list has only its prefix", suite.prefixes},
 		{"one of many racing writers wins", suite.race},
@@ -97,6 +98,21 @@ func (s suite) conditions() {
 	s.conflicts("key", current)
 	s.expect(fault.Conflict, s.store.Delete(s.ctx, "key", ""))
 	s.absent("key")
+}
+
+func (s suite) changes() {
+	old := s.put("key", "old", "")
+	current := s.put("key", "current", old)
+	for _, known := range []string{"", old, current} {
+		value, version, err := s.store.GetChanged(s.ctx, "key", known)
+		s.must(err)
+		if leftOut := known == current && value == nil; version != current || (string(value) != "current" && !leftOut) {
+			s.t.Errorf("knowing version %q, got %q at version %q, want version %q", known, value, version, current)
+		}
+	}
+	s.must(s.store.Delete(s.ctx, "key", current))
+	_, _, err := s.store.GetChanged(s.ctx, "key", current)
+	s.expect(fault.NotFound, err)
 }
 
 func (s suite) versions() {
