@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"testing/fstest"
 )
 
 func main() {
@@ -30,20 +31,21 @@ func run(version, arch, binaryPath, certificatesPath, out string) error {
 	if err := errors.Join(binaryErr, licenseErr, authoritiesErr); err != nil {
 		return err
 	}
-	archive, err := image(version, arch, []file{
-		{name: "LICENSE", data: license},
-		{name: "etc/"},
-		{name: "etc/group", data: []byte("nonroot:x:65532:\n")},
-		{name: "etc/passwd", data: []byte("nonroot:x:65532:65532::/:/sbin/nologin\n")},
-		{name: "etc/ssl/"},
-		{name: "etc/ssl/certs/"},
-		{name: "etc/ssl/certs/ca-certificates.crt", data: authorities},
-		{name: "headcount", data: binary, program: true},
+	image, err := newImage(version, arch, fstest.MapFS{
+		"LICENSE":                           {Data: license},
+		"etc/group":                         {Data: []byte("nonroot:x:65532:\n")},
+		"etc/passwd":                        {Data: []byte("nonroot:x:65532:65532::/:/sbin/nologin\n")},
+		"etc/ssl/certs/ca-certificates.crt": {Data: authorities},
+		program:                             {Data: binary},
 	})
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(out, archive, 0o644); err != nil { //nolint:gosec // an image holds no secret
+	data, err := archive(image, version)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(out, data, 0o644); err != nil { //nolint:gosec // an image holds no secret
 		return err
 	}
 	fmt.Printf("%s: headcount:%s for linux/%s\n", out, version, arch)
@@ -53,7 +55,7 @@ func run(version, arch, binaryPath, certificatesPath, out string) error {
 func readAuthorities(path string) (pem []byte, err error) {
 	paths := []string{path}
 	if path == "" {
-		// Those of Debian, Red Hat and macOS.
+		// Debian, Red Hat and macOS keep their bundles in these places.
 		paths = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}
 	}
 	for _, path := range paths {

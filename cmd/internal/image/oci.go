@@ -4,96 +4,84 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
+	"io"
+	"io/fs"
+	"os"
 	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// file is an entry of a tar archive. A folder's name ends in a slash.
-type file struct {
-	name    string
-	data    []byte
-	program bool
-}
+// program is the name of the binary in the image.
+const program = "headcount"
 
-// object is a JSON object.
-type object map[string]any
-
-func (o object) bytes() []byte {
-	data, _ := json.Marshal(o) // it holds only text and numbers
-	return data
-}
-
-// image returns an archive in the OCI image layout with one layer of files.
-func image(version, arch string, files []file) ([]byte, error) {
-	root, err := pack(files)
-	if err != nil {
-		return nil, err
-	}
-	var layer bytes.Buffer
-	compressor := gzip.NewWriter(&layer)
-	_, err = compressor.Write(root)
-	if err := errors.Join(err, compressor.Close()); err != nil {
-		return nil, err
-	}
-	config := object{
-		"os": "linux", "architecture": arch, "created": time.Unix(0, 0).UTC(),
-		"rootfs": object{"type": "layers", "diff_ids": []string{digestOf(root)}},
-		"config": object{
-			"User": "65532:65532", "Entrypoint": []string{"/headcount"},
-			"Labels": object{"org.opencontainers.image.version": version, "org.opencontainers.image.licenses": "Apache-2.0"},
+// newImage returns an OCI image whose only layer has these files.
+func newImage(version, arch string, files fs.FS) (v1.Image, error) {
+	layer, layerErr := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		data, err := pack(files)
+		return io.NopCloser(bytes.NewReader(data)), err
+	}, tarball.WithMediaType(types.OCILayer), tarball.WithCompressionLevel(gzip.DefaultCompression), tarball.WithCompressedCaching)
+	base, baseErr := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+		OS: "linux", Architecture: arch, Created: v1.Time{Time: time.Unix(0, 0).UTC()}, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			User: "65532:65532", Entrypoint: []string{"/" + program},
+			Labels: map[string]string{"org.opencontainers.image.version": version, "org.opencontainers.image.licenses": "Apache-2.0"},
 		},
-	}.bytes()
-	const manifestType = "application/vnd.oci.image.manifest.v1+json"
-	manifest := object{
-		"schemaVersion": 2, "mediaType": manifestType,
-		"config": describe("application/vnd.oci.image.config.v1+json", config),
-		"layers": []object{describe("application/vnd.oci.image.layer.v1.tar+gzip", layer.Bytes())},
-	}.bytes()
-	tagged := describe(manifestType, manifest)
-	tagged["annotations"] = object{"org.opencontainers.image.ref.name": version, "io.containerd.image.name": "docker.io/library/headcount:" + version}
-	// `crane push` and `docker load` read this in place of the index.
-	legacy := object{"Config": blob(config).name, "Layers": []string{blob(layer.Bytes()).name}, "RepoTags": []string{"headcount:" + version}}
-
-	return pack([]file{
-		{name: "oci-layout", data: object{"imageLayoutVersion": "1.0.0"}.bytes()},
-		{name: "index.json", data: object{"schemaVersion": 2, "manifests": []object{tagged}}.bytes()},
-		{name: "manifest.json", data: fmt.Appendf(nil, "[%s]", legacy.bytes())},
-		{name: "blobs/"}, {name: "blobs/sha256/"}, blob(manifest), blob(config), blob(layer.Bytes()),
 	})
+	if err := errors.Join(layerErr, baseErr); err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
 }
 
-func digestOf(data []byte) string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+// archive returns the image as a tar archive in the OCI image layout.
+func archive(image v1.Image, version string) ([]byte, error) {
+	dir, dirErr := os.MkdirTemp("", "headcount-image")
+	defer os.RemoveAll(dir)
+	manifest, manifestErr := image.Manifest()
+	if err := errors.Join(dirErr, manifestErr); err != nil {
+		return nil, err
+	}
+	names := map[string]string{"org.opencontainers.image.ref.name": version, "io.containerd.image.name": "docker.io/library/headcount:" + version}
+	_, layoutErr := layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Annotations: names}}))
+	// `crane push` and `docker load` read manifest.json instead of the OCI index.
+	const blobs = "blobs/sha256/"
+	docker, dockerErr := json.Marshal(tarball.Manifest{{
+		Config: blobs + manifest.Config.Digest.Hex, Layers: []string{blobs + manifest.Layers[0].Digest.Hex}, RepoTags: []string{"headcount:" + version},
+	}})
+	if err := errors.Join(layoutErr, dockerErr, layout.Path(dir).WriteFile("manifest.json", docker, 0o600)); err != nil {
+		return nil, err
+	}
+	return pack(os.DirFS(dir))
 }
 
-func describe(mediaType string, data []byte) object {
-	return object{"mediaType": mediaType, "digest": digestOf(data), "size": len(data)}
-}
-
-func blob(data []byte) file {
-	return file{name: "blobs/" + strings.Replace(digestOf(data), ":", "/", 1), data: data}
-}
-
-// pack takes no time, owner or mode from this machine.
-func pack(files []file) ([]byte, error) {
+// pack returns the files as a tar archive. It ignores their times, owners and modes, so the same files give the same bytes.
+func pack(files fs.FS) ([]byte, error) {
 	var out bytes.Buffer
-	archive := tar.NewWriter(&out)
-	for _, f := range files {
-		header := &tar.Header{Name: f.name, Size: int64(len(f.data)), Mode: 0o644}
-		if f.program || strings.HasSuffix(f.name, "/") {
+	w := tar.NewWriter(&out)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.IsDir() {
+			return w.WriteHeader(&tar.Header{Name: name + "/", Mode: 0o755})
+		}
+		data, readErr := fs.ReadFile(files, name)
+		header := &tar.Header{Name: name, Size: int64(len(data)), Mode: 0o644}
+		if name == program {
 			header.Mode = 0o755
 		}
-		if err := archive.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := archive.Write(f.data); err != nil {
-			return nil, err
-		}
-	}
-	err := archive.Close()
+		headerErr := w.WriteHeader(header)
+		_, err = w.Write(data)
+		return errors.Join(readErr, headerErr, err)
+	})
+	err = errors.Join(err, w.Close())
 	return out.Bytes(), err
 }
