@@ -24,11 +24,11 @@ type App interface {
 	Sweep(ctx context.Context) error
 	Pools(ctx context.Context, etag string) (api.Overview, error)
 	Pool(ctx context.Context, id pool.ID) (api.Pool, error)
-	Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error)
-	Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error)
-	DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef) (api.Pool, error)
-	Pause(ctx context.Context, id pool.ID, direction api.Direction, length time.Duration, reason string) (api.Pool, error)
-	Resume(ctx context.Context, id pool.ID, direction api.Direction) (api.Pool, error)
+	Increase(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error)
+	Decrease(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error)
+	DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, request pool.Request) (api.Pool, error)
+	Pause(ctx context.Context, id pool.ID, direction api.Direction, length time.Duration, reason string, request pool.Request) (api.Pool, error)
+	Resume(ctx context.Context, id pool.ID, direction api.Direction, request pool.Request) (api.Pool, error)
 	History(ctx context.Context, query api.HistoryQuery) (api.History, error)
 }
 

@@ -1,13 +1,11 @@
 package functions
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/history"
 )
 
 func (s *server) getHistory(w http.ResponseWriter, r *http.Request) error {
@@ -24,12 +22,4 @@ func (s *server) getHistory(w http.ResponseWriter, r *http.Request) error {
 		writeJSON(w, timeline)
 	}
 	return err
-}
-
-// withActor takes an agent's word that a request is the autoscaler's. No caller can pass for any other actor.
-func withActor(ctx context.Context, r *http.Request) context.Context {
-	if r.Header.Get(history.ActorHeader) == string(api.ActorAutoscaler) {
-		return history.WithActor(ctx, api.ActorAutoscaler)
-	}
-	return ctx
 }

@@ -2,12 +2,10 @@ package functions
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"time"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -23,25 +21,25 @@ type pauseBody struct {
 	Reason    string        `json:"reason"`
 }
 
-func pause(ctx context.Context, app App, id pool.ID, body pauseBody) (api.Pool, error) {
+func pause(r *http.Request, app App, body pauseBody) (api.Pool, error) {
 	length, err := time.ParseDuration(cmp.Or(body.For, defaultPause))
 	if err != nil {
 		return api.Pool{}, misshapen(pauseShape, "for must be a duration in hours or less, not "+text.Clip(body.For, 40))
 	}
-	return app.Pause(ctx, id, body.Direction, length, body.Reason)
+	return app.Pause(r.Context(), poolID(r), body.Direction, length, body.Reason, requestOf(r))
 }
 
-func resume(ctx context.Context, app App, id pool.ID, body pauseBody) (api.Pool, error) {
-	return app.Resume(ctx, id, body.Direction)
+func resume(r *http.Request, app App, body pauseBody) (api.Pool, error) {
+	return app.Resume(r.Context(), poolID(r), body.Direction, requestOf(r))
 }
 
-func (s *server) changePause(change func(context.Context, App, pool.ID, pauseBody) (api.Pool, error)) action {
+func (s *server) changePause(change func(*http.Request, App, pauseBody) (api.Pool, error)) action {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var body pauseBody
 		if err := readOptional(w, r, &body, pauseShape); err != nil {
 			return err
 		}
-		view, err := change(r.Context(), s.app, poolID(r), body)
+		view, err := change(r, s.app, body)
 		if err == nil {
 			writeJSON(w, view)
 		}

@@ -62,7 +62,7 @@ func (s *server) route(act action) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), routeTime)
 		defer cancel()
-		err := act(w, r.WithContext(withActor(ctx, r)))
+		err := act(w, r.WithContext(ctx))
 		if err == nil {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
@@ -21,7 +22,7 @@ const (
 	maxNodes    = 5000 // a whole cluster
 )
 
-func (s *server) resize(kind string, change func(App, context.Context, pool.ID, int, string) (api.Pool, error)) action {
+func (s *server) resize(kind string, change func(App, context.Context, pool.ID, int, pool.Request) (api.Pool, error)) action {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var body struct {
 			Delta   *int32 `json:"delta"` // small enough that no sum overflows
@@ -33,13 +34,11 @@ func (s *server) resize(kind string, change func(App, context.Context, pool.ID, 
 		if body.Delta == nil {
 			return misshapen(resizeShape, "delta is missing")
 		}
-		ctx := preferred(r)
-		if body.Partial && kind != "increase" {
+		request := requestOf(r)
+		if request.Partial = body.Partial; body.Partial && kind != "increase" {
 			return misshapen(resizeShape, "only an increase can be partial")
-		} else if body.Partial {
-			ctx = api.AcceptPartial(ctx)
 		}
-		view, err := change(s.app, ctx, poolID(r), int(*body.Delta), r.Header.Get("Idempotency-Key"))
+		view, err := change(s.app, r.Context(), poolID(r), int(*body.Delta), request)
 		if err == nil {
 			writeScaled(w, r, view, kind)
 		}
@@ -63,32 +62,36 @@ func (s *server) deleteNodes(w http.ResponseWriter, r *http.Request) error {
 			return misshapen(deleteShape, fmt.Sprintf("node %d: %s", n+1, explain(err)))
 		}
 	}
-	view, err := s.app.DeleteNodes(preferred(r), poolID(r), nodes)
+	view, err := s.app.DeleteNodes(r.Context(), poolID(r), nodes, requestOf(r))
 	if err == nil {
 		writeScaled(w, r, view, "delete")
 	}
 	return err
 }
 
-// preferred is the request's context, marked with the preferences of RFC 7240 that it has.
-func preferred(r *http.Request) context.Context {
-	ctx := r.Context()
+// requestOf reads the actor and the options from the headers. The Prefer header is that of RFC 7240.
+func requestOf(r *http.Request) pool.Request {
+	request := pool.Request{IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	// The agent may say that it calls for the autoscaler. No caller can claim to be any other actor.
+	if r.Header.Get(history.ActorHeader) == string(api.ActorAutoscaler) {
+		request.Actor = api.ActorAutoscaler
+	}
 	for preference := range strings.SplitSeq(strings.Join(r.Header.Values("Prefer"), ","), ",") {
 		switch name, _, _ := strings.Cut(preference, ";"); strings.ToLower(strings.TrimSpace(name)) {
 		case "respond-async":
-			ctx = api.PreferAsync(ctx)
+			request.Async = true
 		case pace.GatherPreference:
-			ctx = pace.PreferGathering(ctx)
+			request.Gather = true
 		}
 	}
-	return ctx
+	return request
 }
 
 // writeScaled answers 202 to a caller that was willing to wait, while an operation of its kind is queued.
 func writeScaled(w http.ResponseWriter, r *http.Request, view api.Pool, kind string) {
 	queued := slices.ContainsFunc(view.Operations, func(o api.Operation) bool { return o.Kind == kind && o.Stage == api.Queued })
 	status := http.StatusOK
-	if queued && api.PrefersAsync(preferred(r)) {
+	if queued && requestOf(r).Async {
 		w.Header().Set("Preference-Applied", "respond-async")
 		status = http.StatusAccepted
 	}

@@ -6,6 +6,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -14,7 +15,7 @@ func TestADryRunOffersNoPoolAndResendsNoDelete(t *testing.T) {
 	live, dry := handlers.Config{Scaling: true}, handlers.Config{Scaling: true, DryRun: true}
 	victim := f.after(0, live).Pools[0].Instances[0].ProviderID
 	must(t, f.azure.Apply(sim.Change{Do: sim.DisplaceDeletes}))
-	_, err := f.reconciler(live).DeleteNodes(t.Context(), "farm:barn", []api.NodeRef{{ProviderID: victim}})
+	_, err := f.reconciler(live).DeleteNodes(t.Context(), "farm:barn", []api.NodeRef{{ProviderID: victim}}, pool.Request{})
 	must(t, err)
 	writes := func() int { return f.azure.Snapshot().Counts.Writes }
 

@@ -18,6 +18,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -67,7 +68,7 @@ func TestWorkInFlightSurvivesAQueuedRequestInEveryFormat(t *testing.T) {
 		_, _, reconciler := open(t, format)
 		before, err := reconciler.Pool(t.Context(), "shop:web")
 		must(t, err)
-		_, err = reconciler.Increase(api.PreferAsync(t.Context()), before.ID, 1, "new")
+		_, err = reconciler.Increase(t.Context(), before.ID, 1, pool.Request{IdempotencyKey: "new", Async: true})
 		must(t, err)
 		after, err := reconciler.Pool(t.Context(), before.ID)
 		must(t, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 )
 
 func TestTheTimelineStartsWithTheSizeChangesOfOlderFormats(t *testing.T) {
@@ -19,7 +20,7 @@ func TestTheTimelineStartsWithTheSizeChangesOfOlderFormats(t *testing.T) {
 		if !slices.ContainsFunc(before.Entries, func(e api.HistoryEntry) bool { return e.Kind == api.HistorySize && e.Target != nil }) {
 			t.Errorf("format %d shows no size change: %+v", format, before.Entries)
 		}
-		_, err = reconciler.Pause(t.Context(), "shop:web", api.Up, time.Hour, "")
+		_, err = reconciler.Pause(t.Context(), "shop:web", api.Up, time.Hour, "", pool.Request{})
 		must(t, err)
 		after, err := reconciler.History(t.Context(), query)
 		must(t, err)

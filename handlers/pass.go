@@ -57,7 +57,6 @@ type pass struct {
 
 // visit runs a pass, and schedules the recheck that it asks for.
 func (in *invocation) visit(ctx context.Context, doc *document, why prompt) error {
-	ctx = history.WithActor(ctx, api.ActorHeadcount)
 	p := &pass{invocation: in, doc: doc, why: why}
 	next, err := p.run(ctx)
 	err = errors.Join(err, comeBack(ctx, in.Reconciler, doc, Task{Pool: doc.Value.ID, Due: next}))
@@ -101,7 +100,7 @@ func (p *pass) run(ctx context.Context) (time.Time, error) {
 // begin notes the news in the record, and takes the lease if a read is needed and allowed. If the read must
 // wait, a recheck will do it. That is how a burst of events becomes one read.
 func (p *pass) begin(ctx context.Context, news news) error {
-	return p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) {
+	return p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) {
 		p.lease, p.next = 0, time.Time{}
 		p.note(rec, env, news)
 		if pace.Admit(rec.Schedule, p.why.cause, rec.Changing(), env.Now) {
@@ -187,7 +186,7 @@ type decision struct {
 func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 	ctx, cancel := lasting(ctx)
 	defer cancel()
-	err = p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) {
+	err = p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) {
 		var fresh record.Fresh
 		rec.Schedule.Bucket.Drew(env.Now, l.Cost, l.allowance)
 		d = decision{}

@@ -20,24 +20,24 @@ const (
 
 // Pause stops a pool's scaling in a direction, or in both if it is empty, for the given time. Downward it also stops
 // the deletion of Nodes. It calls no backend, and needs no scaling to be on. A write that is already on its way goes ahead.
-func (r *Reconciler) Pause(ctx context.Context, id pool.ID, direction api.Direction, length time.Duration, reason string) (api.Pool, error) {
+func (r *Reconciler) Pause(ctx context.Context, id pool.ID, direction api.Direction, length time.Duration, reason string, asked pool.Request) (api.Pool, error) {
 	switch {
 	case length <= 0 || length > maxPause:
 		return api.Pool{}, fault.New(fault.Invalid, "a pause must last more than 0 and at most 720h, not %s", length)
 	case len(reason) > maxPauseReason:
 		return api.Pool{}, fault.New(fault.TooLarge, "the reason is longer than the limit of %d bytes", maxPauseReason)
 	}
-	return r.changePause(ctx, id, direction, func(rec *record.Record, env pool.Env, direction api.Direction) {
+	return r.changePause(ctx, id, direction, asked, func(rec *record.Record, env pool.Env, direction api.Direction) {
 		rec.Pause(env, direction, length, text.Printable(strings.TrimSpace(reason)))
 	})
 }
 
 // Resume ends a pause early. A pool that has none is left as it is.
-func (r *Reconciler) Resume(ctx context.Context, id pool.ID, direction api.Direction) (api.Pool, error) {
-	return r.changePause(ctx, id, direction, (*record.Record).Resume)
+func (r *Reconciler) Resume(ctx context.Context, id pool.ID, direction api.Direction, asked pool.Request) (api.Pool, error) {
+	return r.changePause(ctx, id, direction, asked, (*record.Record).Resume)
 }
 
-func (r *Reconciler) changePause(ctx context.Context, id pool.ID, direction api.Direction, change func(*record.Record, pool.Env, api.Direction)) (api.Pool, error) {
+func (r *Reconciler) changePause(ctx context.Context, id pool.ID, direction api.Direction, asked pool.Request, change func(*record.Record, pool.Env, api.Direction)) (api.Pool, error) {
 	direction = cmp.Or(api.Direction(strings.ToLower(strings.TrimSpace(string(direction)))), api.Both)
 	if direction != api.Up && direction != api.Down && direction != api.Both {
 		return api.Pool{}, fault.New(fault.Invalid, "the direction must be up, down or all, not %q", text.Clip(string(direction), 40))
@@ -46,7 +46,7 @@ func (r *Reconciler) changePause(ctx context.Context, id pool.ID, direction api.
 	if err != nil {
 		return api.Pool{}, err
 	}
-	if err := r.update(ctx, doc, func(rec *record.Record, env pool.Env) { change(rec, env, direction) }); err != nil {
+	if err := r.updateAs(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) { change(rec, env, direction) }); err != nil {
 		return api.Pool{}, err
 	}
 	return r.answer(ctx, doc, nil)

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -11,7 +12,6 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
@@ -49,13 +49,18 @@ func (r *Reconciler) openRecord(ctx context.Context, id pool.ID) (*document, err
 	})
 }
 
-// update changes a record, and logs the history that the change wrote.
+// update changes a record on headcount's own initiative.
 func (r *Reconciler) update(ctx context.Context, doc *document, change func(*record.Record, pool.Env)) error {
+	return r.updateAs(ctx, doc, api.ActorHeadcount, change)
+}
+
+// updateAs changes a record, and logs the history that the change wrote. An empty actor is headcount itself.
+func (r *Reconciler) updateAs(ctx context.Context, doc *document, actor api.Actor, change func(*record.Record, pool.Env)) error {
 	var added []api.SizeChange
 	err := doc.Update(ctx, func(rec *record.Record) {
 		before := slices.Clone(rec.History[max(0, len(rec.History)-1):])
 		env := r.env()
-		env.Actor = history.ActorOf(ctx)
+		env.Actor = cmp.Or(actor, api.ActorHeadcount)
 		change(rec, env)
 		added = rec.History
 		for n, entry := range rec.History {

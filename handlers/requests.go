@@ -16,38 +16,39 @@ import (
 	"headcount.dev/headcount/internal/size"
 )
 
-// Increase asks for delta more instances, and returns once the backend has accepted that or, under
-// api.PreferAsync, once it is queued. Under api.AcceptPartial it takes as many as fit.
-// A request with the idempotency key of an earlier one adds nothing.
-func (r *Reconciler) Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error) {
-	if idempotencyKey == "" {
-		idempotencyKey = rand.Text() // our own rounds must recognise their write too
-	}
-	receipt, patient := size.NewReceipt(idempotencyKey, delta), api.PrefersAsync(ctx)
+// Increase asks for delta more instances. It returns once the backend has accepted the write,
+// or once an asynchronous request is queued.
+func (r *Reconciler) Increase(ctx context.Context, id pool.ID, delta int, asked pool.Request) (api.Pool, error) {
+	// Every increase gets a key, so that a later round of this request recognises an earlier round's write.
+	receipt := size.NewReceipt(cmp.Or(asked.IdempotencyKey, rand.Text()), delta)
 	req := request{
-		patient: patient, withoutList: r.growsWithoutList(patient),
+		actor: actorOf(asked), patient: asked.Async, partial: asked.Partial, withoutList: r.growsWithoutList(asked.Async),
 		barred: func(rec *record.Record, env pool.Env) error { return r.confirmed(ctx, rec).BarsIncrease(env, delta) },
 		decide: func(f record.Fresh) (*size.Write, error) { return f.Increase(receipt) },
 	}
-	if req.partial = api.AcceptsPartial(ctx); req.partial {
+	if asked.Partial {
 		req.barred = func(rec *record.Record, env pool.Env) error { return r.confirmed(ctx, rec).BarsIncrease(env, 1) }
 		req.decide = func(f record.Fresh) (*size.Write, error) { return f.IncreasePartly(receipt) }
 	}
-	if barred := req.barred; patient && pace.PrefersGathering(ctx) {
+	if barred := req.barred; asked.Async && asked.Gather {
 		req.barred = func(rec *record.Record, env pool.Env) error { return cmp.Or(barred(rec, env), rec.Gather(env)) }
 	}
-	if patient {
-		req.queue = func(ctx context.Context, doc *document) error { return r.queueIncrease(ctx, doc, receipt, req.partial) }
+	if asked.Async {
+		req.queue = func(ctx context.Context, doc *document) error { return r.queueIncrease(ctx, doc, receipt, asked) }
 	}
 	return r.resize(ctx, id, delta, receipt, req)
 }
 
-func (r *Reconciler) queueIncrease(ctx context.Context, doc *document, receipt size.Receipt, partial bool) error {
-	if !partial {
-		return r.judge(ctx, doc, func(rec *record.Record, env pool.Env) error { return rec.QueueIncrease(env, receipt) })
+func actorOf(asked pool.Request) api.Actor {
+	return cmp.Or(asked.Actor, api.ActorAPI)
+}
+
+func (r *Reconciler) queueIncrease(ctx context.Context, doc *document, receipt size.Receipt, asked pool.Request) error {
+	if !asked.Partial {
+		return r.judge(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) error { return rec.QueueIncrease(env, receipt) })
 	}
 	offer := r.invoke().share(ctx, doc.Value)
-	return r.judge(ctx, doc, func(rec *record.Record, env pool.Env) error {
+	return r.judge(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) error {
 		fitted, err := rec.Fit(env, receipt, offer)
 		if err != nil {
 			return err
@@ -57,9 +58,10 @@ func (r *Reconciler) queueIncrease(ctx context.Context, doc *document, receipt s
 }
 
 // Decrease gives up at most delta of the capacity that has no instance. It never removes one that has.
-func (r *Reconciler) Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error) {
-	receipt := size.NewReceipt(idempotencyKey, -delta)
+func (r *Reconciler) Decrease(ctx context.Context, id pool.ID, delta int, asked pool.Request) (api.Pool, error) {
+	receipt := size.NewReceipt(asked.IdempotencyKey, -delta)
 	return r.resize(ctx, id, delta, receipt, request{
+		actor:  actorOf(asked),
 		decide: func(f record.Fresh) (*size.Write, error) { return f.Decrease(receipt) },
 		unanswered: func(record.Fresh) (*size.Write, error) {
 			return nil, fault.New(fault.Unavailable, "the write got no answer and may have taken effect; look at the pool before asking again")
@@ -85,9 +87,9 @@ func (r *Reconciler) resize(ctx context.Context, id pool.ID, delta int, receipt 
 }
 
 // DeleteNodes deletes the nodes' instances, all or none, and returns once the backend has accepted that
-// or, under api.PreferAsync, once it is queued.
+// or once an asynchronous request is queued.
 // Placeholders among them may be given up even if the rest is refused. Asking again is harmless.
-func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef) (api.Pool, error) {
+func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, asked pool.Request) (api.Pool, error) {
 	doc, err := r.openScalable(ctx, id)
 	if err != nil {
 		return api.Pool{}, err
@@ -96,18 +98,19 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 		return api.Pool{}, fault.New(fault.Invalid, "give at least one node, each with a providerID or a name")
 	}
 	if doc.Value.MustLowerFor(nodes) {
-		if _, err := r.scale(ctx, doc, request{decide: func(f record.Fresh) (*size.Write, error) { return f.Lower(nodes) }}); err != nil {
+		lower := func(f record.Fresh) (*size.Write, error) { return f.Lower(nodes) }
+		if _, err := r.scale(ctx, doc, request{actor: actorOf(asked), decide: lower}); err != nil {
 			return api.Pool{}, err
 		}
 	}
 	queued := doc.Value.QueuedVictims()
-	if !api.PrefersAsync(ctx) && slices.ContainsFunc(doc.Value.Named(nodes), func(named pool.Instance) bool {
+	if !asked.Async && slices.ContainsFunc(doc.Value.Named(nodes), func(named pool.Instance) bool {
 		return slices.ContainsFunc(queued, func(i pool.Instance) bool { return pool.VMOf(i) == pool.VMOf(named) })
 	}) {
 		return api.Pool{}, fault.New(fault.Unavailable, "the delete of one of these nodes is queued, and the backend has not accepted it yet")
 	}
 	var needed bool
-	err = r.judge(ctx, doc, func(rec *record.Record, env pool.Env) (err error) {
+	err = r.judge(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) (err error) {
 		if needed, err = rec.NeedsBackend(nodes); needed || err != nil {
 			return err
 		}
@@ -121,10 +124,10 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 	}
 	req := r.deleting(func(rec *record.Record) []pool.Instance { return rec.Named(nodes) })
 	req.decide = func(f record.Fresh) (*size.Write, error) { return f.Delete(nodes) }
-	if req.patient = api.PrefersAsync(ctx); req.patient {
+	if req.actor, req.patient = actorOf(asked), asked.Async; asked.Async {
 		req.queue = func(ctx context.Context, doc *document) error {
 			census, _ := r.invoke().census(ctx, true) // without one the delete is refused
-			return r.judge(ctx, doc, func(rec *record.Record, env pool.Env) error { return rec.QueueDelete(env, nodes, census) })
+			return r.judge(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) error { return rec.QueueDelete(env, nodes, census) })
 		}
 	}
 	return r.scale(ctx, doc, req)
@@ -155,9 +158,9 @@ func (r *Reconciler) sendQueued(ctx context.Context, doc *document) error {
 }
 
 // judge changes a record in a way that may be refused.
-func (r *Reconciler) judge(ctx context.Context, doc *document, change func(*record.Record, pool.Env) error) error {
+func (r *Reconciler) judge(ctx context.Context, doc *document, actor api.Actor, change func(*record.Record, pool.Env) error) error {
 	var refusal error
-	err := r.update(ctx, doc, func(rec *record.Record, env pool.Env) { refusal = change(rec, env) })
+	err := r.updateAs(ctx, doc, actor, func(rec *record.Record, env pool.Env) { refusal = change(rec, env) })
 	return cmp.Or(err, refusal)
 }
 

@@ -27,6 +27,8 @@ const (
 
 // request is one way of scaling a pool.
 type request struct {
+	actor api.Actor // who asked; empty for a write that headcount starts by itself
+
 	deletes bool // so it needs a live census
 	partial bool // it takes as many as the quota has room for
 	patient bool // it does not wait for the lease, since it is queued or can be
@@ -172,7 +174,7 @@ func (p *pass) send(ctx context.Context, w size.Write) error {
 
 	ctx, cancel = lasting(ctx)
 	defer cancel()
-	if err := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, allowance, sendErr) }); err != nil {
+	if err := p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, allowance, sendErr) }); err != nil {
 		return fault.New(fault.Unavailable, "the write's outcome could not be recorded; the next read settles it: %v", err)
 	}
 	return sendErr

@@ -48,17 +48,22 @@ func (c *Client) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 
 // Increase asks for delta more instances. A request with the idempotency key of an earlier one adds nothing.
 func (c *Client) Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error) {
-	return c.resize(ctx, id, "/increase", resizeBody{Delta: delta, Partial: api.AcceptsPartial(ctx)}, idempotencyKey)
+	return Scaler{c}.Increase(ctx, id, delta, requestOf(ctx, idempotencyKey))
 }
 
 // Decrease gives up at most delta of the capacity that has no instance.
 func (c *Client) Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error) {
-	return c.resize(ctx, id, "/decrease", resizeBody{Delta: delta}, idempotencyKey)
+	return Scaler{c}.Decrease(ctx, id, delta, requestOf(ctx, idempotencyKey))
 }
 
 // DeleteNodes deletes the nodes' instances, all or none.
 func (c *Client) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef) (api.Pool, error) {
-	return c.view(ctx, id, call{path: "/delete-nodes", key: c.options.ScaleKey, body: map[string]any{"nodes": nodes}})
+	return Scaler{c}.DeleteNodes(ctx, id, nodes, requestOf(ctx, ""))
+}
+
+// requestOf turns the two options that package api puts in a context into fields.
+func requestOf(ctx context.Context, idempotencyKey string) pool.Request {
+	return pool.Request{IdempotencyKey: idempotencyKey, Async: api.PrefersAsync(ctx), Partial: api.AcceptsPartial(ctx)}
 }
 
 // Send posts the changes as one batch of CloudEvents, which must be within the route's limits.
@@ -82,16 +87,6 @@ func (c *Client) Send(ctx context.Context, changes []events.Change) error {
 		return strange()
 	}
 	return nil
-}
-
-type resizeBody struct {
-	Delta   int  `json:"delta"`
-	Partial bool `json:"partial,omitempty"` // an older app refuses the field
-}
-
-func (c *Client) resize(ctx context.Context, id pool.ID, path string, body resizeBody, idempotencyKey string) (api.Pool, error) {
-	header := map[string]string{"Idempotency-Key": idempotencyKey}
-	return c.view(ctx, id, call{path: path, key: c.options.ScaleKey, header: header, body: body})
 }
 
 // view makes a call whose path lies below the pool's own.

@@ -118,7 +118,7 @@ type failing struct {
 	err error
 }
 
-func (f failing) Increase(context.Context, pool.ID, int, string) (api.Pool, error) {
+func (f failing) Increase(context.Context, pool.ID, int, pool.Request) (api.Pool, error) {
 	return api.Pool{}, f.err
 }
 

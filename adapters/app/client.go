@@ -13,11 +13,8 @@ import (
 	"time"
 	"unicode"
 
-	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/loopback"
-	"headcount.dev/headcount/internal/pace"
 )
 
 const (
@@ -83,6 +80,7 @@ type call struct {
 	key    string
 	header map[string]string // empty values are left out
 	body   any
+	async  bool // the app may answer 202
 }
 
 type reply struct {
@@ -111,7 +109,7 @@ func (c *Client) do(ctx context.Context, call call, into any) (reply, error) {
 		return reply{}, fault.New(fault.Unavailable, "the app's answer is larger than the limit of %d MiB", maxReply>>20)
 	case got.status == http.StatusNotModified && call.header["If-None-Match"] != "":
 		return got, nil
-	case got.status != http.StatusOK && (got.status != http.StatusAccepted || !api.PrefersAsync(ctx)):
+	case got.status != http.StatusOK && (got.status != http.StatusAccepted || !call.async):
 		return reply{}, got.fault()
 	case json.Unmarshal(got.body, into) != nil:
 		return reply{}, strange()
@@ -133,15 +131,6 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 		if value != "" {
 			header.Set(name, value)
 		}
-	}
-	if api.PrefersAsync(ctx) {
-		header.Set("Prefer", "respond-async")
-	}
-	if pace.PrefersGathering(ctx) {
-		header.Add("Prefer", pace.GatherPreference)
-	}
-	if actor := history.ActorOf(ctx); actor == api.ActorAutoscaler {
-		header.Set(history.ActorHeader, string(actor))
 	}
 	if call.key != "" {
 		header.Set("X-Functions-Key", call.key)

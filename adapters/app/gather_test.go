@@ -7,31 +7,33 @@ import (
 	"headcount.dev/headcount/adapters/app"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/functions"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 )
 
-// preferences is an app that notes those of the last increase.
-type preferences struct {
+// spy is an app that notes the last increase.
+type spy struct {
 	functions.App
-	async, gathering bool
+	last pool.Request
 }
 
-func (p *preferences) Increase(ctx context.Context, id pool.ID, delta int, key string) (api.Pool, error) {
-	p.async, p.gathering = api.PrefersAsync(ctx), pace.PrefersGathering(ctx)
-	return p.App.Increase(ctx, id, delta, key)
+func (s *spy) Increase(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error) {
+	s.last = request
+	return s.App.Increase(ctx, id, delta, request)
 }
 
-func TestThePreferenceForGatheringReachesTheApp(t *testing.T) {
+func TestARequestsOptionsReachTheApp(t *testing.T) {
 	reconciler, cloud := newReconciler(t)
-	got := &preferences{App: reconciler}
+	got := &spy{App: reconciler}
 	client := connect(t, app.Options{}, functions.Routes(got, functions.Options{}))
-	async := api.PreferAsync(t.Context())
-	for _, ctx := range []context.Context{pace.PreferGathering(async), async} {
-		_, err := client.Increase(ctx, gpu, 1, "")
-		if must(t, err); !got.async || got.gathering != pace.PrefersGathering(ctx) {
-			t.Errorf("sent gathering=%t, and the app got async=%t and gathering=%t", pace.PrefersGathering(ctx), got.async, got.gathering)
-		}
+	want := pool.Request{Actor: api.ActorAutoscaler, IdempotencyKey: "a", Async: true, Gather: true}
+	_, err := app.Scaler{Client: client}.Increase(t.Context(), gpu, 1, want)
+	if must(t, err); got.last != want {
+		t.Errorf("from fields: got %+v, want %+v", got.last, want)
+	}
+	want = pool.Request{IdempotencyKey: "b", Async: true, Partial: true}
+	_, err = client.Increase(api.AcceptPartial(api.PreferAsync(t.Context())), gpu, 1, "b")
+	if must(t, err); got.last != want {
+		t.Errorf("from the context: got %+v, want %+v", got.last, want)
 	}
 	if writes := cloud.Counts().Writes; writes != 2 {
 		t.Errorf("a scale set has nothing to gather for, and was written %d times", writes)

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -90,7 +91,7 @@ func TestAPoolBelowItsMinimumIsGrownAsFarAsItCanBe(t *testing.T) {
 	r.create(sim.Change{Set: web, Tags: map[string]string{"min": "5"}}, 1)
 	r.pass(0)
 	equal(t, "minimum", r.minimum(), 5)
-	_, err := r.reconciler.Pause(t.Context(), web, api.Up, time.Hour, "")
+	_, err := r.reconciler.Pause(t.Context(), web, api.Up, time.Hour, "", pool.Request{})
 	must(t, err)
 	r.refresh()
 	equal(t, "minimum while an increase would be refused", r.minimum(), 1)

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -54,7 +55,7 @@ func TestAPauseReachesTheAutoscalerBeforeItDrains(t *testing.T) {
 	r := newRig(t, sim.Counted)
 	vms := r.create(sim.Change{Set: web}, 3)
 	r.pass(0)
-	_, err := r.reconciler.Pause(t.Context(), web, api.Both, time.Hour, "")
+	_, err := r.reconciler.Pause(t.Context(), web, api.Both, time.Hour, "", pool.Request{})
 	must(t, err)
 	r.refresh()
 	equal(t, "bounds", append(r.maximums(), r.floor(vms[0])), []int64{3, 3})

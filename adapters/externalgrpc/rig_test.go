@@ -155,6 +155,7 @@ func (*world) Changed(handlers.Change)                                        {}
 type link struct {
 	externalgrpc.Ledger
 	fetches, fullFetches atomic.Int64
+	lastIncrease         atomic.Pointer[pool.Request]
 	// The hooks may hold a request or a reply up, or lose it. Each is given the method's name.
 	onRequest, onReply atomic.Pointer[hook]
 }
@@ -198,16 +199,17 @@ func (l *link) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 	return relay(ctx, l, "Pool", func() (api.Pool, error) { return l.Ledger.Pool(ctx, id) })
 }
 
-func (l *link) Increase(ctx context.Context, id pool.ID, delta int, key string) (api.Pool, error) {
-	return relay(ctx, l, "Increase", func() (api.Pool, error) { return l.Ledger.Increase(ctx, id, delta, key) })
+func (l *link) Increase(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error) {
+	l.lastIncrease.Store(&request)
+	return relay(ctx, l, "Increase", func() (api.Pool, error) { return l.Ledger.Increase(ctx, id, delta, request) })
 }
 
-func (l *link) Decrease(ctx context.Context, id pool.ID, delta int, key string) (api.Pool, error) {
-	return relay(ctx, l, "Decrease", func() (api.Pool, error) { return l.Ledger.Decrease(ctx, id, delta, key) })
+func (l *link) Decrease(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error) {
+	return relay(ctx, l, "Decrease", func() (api.Pool, error) { return l.Ledger.Decrease(ctx, id, delta, request) })
 }
 
-func (l *link) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef) (api.Pool, error) {
-	return relay(ctx, l, "DeleteNodes", func() (api.Pool, error) { return l.Ledger.DeleteNodes(ctx, id, nodes) })
+func (l *link) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, request pool.Request) (api.Pool, error) {
+	return relay(ctx, l, "DeleteNodes", func() (api.Pool, error) { return l.Ledger.DeleteNodes(ctx, id, nodes, request) })
 }
 
 // script is a ledger whose list the test writes.

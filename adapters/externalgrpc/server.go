@@ -35,9 +35,9 @@ type Ledger interface {
 	// Pools returns no pools, and the same ETag, if etag is still current.
 	Pools(ctx context.Context, etag string) (api.Overview, error)
 	Pool(ctx context.Context, id pool.ID) (api.Pool, error)
-	Increase(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error)
-	Decrease(ctx context.Context, id pool.ID, delta int, idempotencyKey string) (api.Pool, error)
-	DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef) (api.Pool, error)
+	Increase(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error)
+	Decrease(ctx context.Context, id pool.ID, delta int, request pool.Request) (api.Pool, error)
+	DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, request pool.Request) (api.Pool, error)
 }
 
 // Options configure a Server. The zero value serves plaintext, which only a loopback listener may.

@@ -13,13 +13,11 @@ import (
 	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/history"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 )
 
 func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.ResizeRequest) (*emptypb.Empty, error) {
-	delta, key := int(request.GetDelta()), rand.Text()
+	delta := int(request.GetDelta())
 	if delta <= 0 {
 		return nil, status.Errorf(codes.InvalidArgument, "the delta of an increase must be positive, not %d", delta)
 	}
@@ -27,16 +25,17 @@ func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.
 	if err != nil {
 		return nil, err
 	}
-	// The quota may have less room than the autoscaler was told. An older app, which gives no reachable size, knows no partial request.
-	terms := pace.PreferGathering(api.PreferAsync(asAutoscaler(ctx)))
-	if g.ExpectedNodes+delta <= max(g.MaxSize, g.ReachableSize) && (g.ReachableSize > 0 || g.LimitedBy != nil) {
-		terms = api.AcceptPartial(terms)
+	// The quota may have less room than the autoscaler was told, so the increase takes what fits.
+	// One that would pass the maximum is the autoscaler's mistake, and is refused whole.
+	asked := pool.Request{
+		Actor: api.ActorAutoscaler, IdempotencyKey: rand.Text(), Async: true, Gather: true,
+		Partial: g.ExpectedNodes+delta <= max(g.MaxSize, g.ReachableSize) && (g.ReachableSize > 0 || g.LimitedBy != nil),
 	}
 	err = p.write(ctx, g, func() (api.Pool, error) {
-		view, err := p.ledger.Increase(terms, g.ID, delta, key)
+		view, err := p.ledger.Increase(ctx, g.ID, delta, asked)
 		if fault.Is(err, fault.Unavailable) && ctx.Err() == nil {
 			// An error sidelines the pool for five minutes, and the key makes it safe to ask again.
-			return p.ledger.Increase(terms, g.ID, delta, key)
+			return p.ledger.Increase(ctx, g.ID, delta, asked)
 		}
 		return view, err
 	})
@@ -66,7 +65,7 @@ func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pro
 		// A ledger that hangs must leave time for the rest.
 		ctx, cancel := forReading(ctx)
 		defer cancel()
-		return p.ledger.Decrease(asAutoscaler(ctx), g.ID, delta, rand.Text())
+		return p.ledger.Decrease(ctx, g.ID, delta, pool.Request{Actor: api.ActorAutoscaler, IdempotencyKey: rand.Text()})
 	})
 	if after := p.cache.group(g.ID); after != nil {
 		givenUp := max(0, g.target()-after.target())
@@ -101,13 +100,10 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *protocol.D
 		}
 	}
 	if len(nodes) > 0 || refusal == nil {
-		err = p.write(ctx, g, func() (api.Pool, error) { return p.ledger.DeleteNodes(api.PreferAsync(asAutoscaler(ctx)), g.ID, nodes) })
+		asked := pool.Request{Actor: api.ActorAutoscaler, Async: true}
+		err = p.write(ctx, g, func() (api.Pool, error) { return p.ledger.DeleteNodes(ctx, g.ID, nodes, asked) })
 	}
 	return p.answer(ctx, g, "delete", cmp.Or(err, refusal))
-}
-
-func asAutoscaler(ctx context.Context) context.Context {
-	return history.WithActor(ctx, api.ActorAutoscaler)
 }
 
 // write sends a request and takes in the view that follows. A pool's writes take turns, as they must

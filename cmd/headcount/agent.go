@@ -84,7 +84,7 @@ func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
 		Log: log, Token: s.Token, ReadToken: s.ReadToken, Ready: kubernetes.Nodes.Synced,
 		Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
 	})
-	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, probes), d.serveGRPC(s.Server, client)); err != nil {
+	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, probes), d.serveGRPC(s.Server, app.Scaler{Client: client})); err != nil {
 		return err
 	}
 	return d.run(ctx)

@@ -77,7 +77,7 @@ func whichObjectsArePools(t *testing.T, s *space) {
 		want := []api.Instance{{ProviderID: s.providerID(machine), Phase: api.Running, Node: s.node(machine)}}
 		must(t, same("instances", want, r.read(id).Instances))
 	}
-	_, err := r.Increase(t.Context(), pool.NewID(web.Group(), "neighbour"), 1, "")
+	_, err := r.Increase(t.Context(), pool.NewID(web.Group(), "neighbour"), 1, pool.Request{})
 	wantFault(t, err, fault.NotFound, "no pool")
 	for _, request := range r.proxy.Requests() {
 		if !strings.Contains(request.Path, "/namespaces/"+s.name+"/") {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 )
 
 // runControllerCases checks what comes of headcount's writes once a controller acts on them.
@@ -96,7 +97,7 @@ func resizeDuringTeardown(t *testing.T, f *fleet) {
 	wantNoShrink(t, f.read(), "new instances wait")
 
 	f.ask("decrease by 2", func() error {
-		_, err := f.headcount.Decrease(t.Context(), f.id, 2, "key")
+		_, err := f.headcount.Decrease(t.Context(), f.id, 2, pool.Request{IdempotencyKey: "key"})
 		return err
 	})
 	must(t, same("expectedNodes", 2, f.read().ExpectedNodes))

@@ -20,7 +20,7 @@ func fakeNode(providerID string) []api.NodeRef {
 func deleteRepeated(t *testing.T, s *space) {
 	id := s.deployment(4, "a", "b", "c", "d")
 	r := s.rig(id)
-	view, err := r.DeleteNodes(t.Context(), id, s.refs("b"))
+	view, err := r.DeleteNodes(t.Context(), id, s.refs("b"), pool.Request{})
 	must(t, err)
 	must(t, same("the answer", "target 3, expected 3: Running Deleting Running Running", summary(view)))
 
@@ -46,7 +46,7 @@ func deleteOfFailedMachine(t *testing.T, s *space) {
 	s.fail("b")
 	r := s.rig(id)
 	r.want(id, "target 2, expected 2: Running Failed/ProvisioningFailed")
-	view, err := r.DeleteNodes(t.Context(), id, fakeNode(s.madeUpID("b")))
+	view, err := r.DeleteNodes(t.Context(), id, fakeNode(s.madeUpID("b")), pool.Request{})
 	must(t, err)
 	must(t, same("the size before a reading", 2, view.TargetSize))
 	must(t, r.delete(id, fakeNode(s.madeUpID("b"))))

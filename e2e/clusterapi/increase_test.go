@@ -11,7 +11,7 @@ import (
 )
 
 func (r *rig) increase(id pool.ID, delta int) error {
-	_, err := r.Increase(r.t.Context(), id, delta, "")
+	_, err := r.Increase(r.t.Context(), id, delta, pool.Request{})
 	return err
 }
 
@@ -101,12 +101,12 @@ func placeholdersLowerReplicas(t *testing.T, s *space) {
 	s.pending("web-1", "b")
 	r := s.rig(id)
 	for range 2 {
-		view, err := r.Decrease(t.Context(), id, 1, "key")
+		view, err := r.Decrease(t.Context(), id, 1, pool.Request{IdempotencyKey: "key"})
 		must(t, err)
 		must(t, same("the answer", "target 4, expected 4: Running Pending Placeholder Placeholder", summary(view)))
 	}
 	r.on("/scale", 1, loseReply)
-	_, err := r.Decrease(t.Context(), id, 1, "")
+	_, err := r.Decrease(t.Context(), id, 1, pool.Request{})
 	wantFault(t, err, fault.Unavailable, "may have taken effect")
 	s.want(3)
 

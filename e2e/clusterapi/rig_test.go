@@ -101,7 +101,7 @@ func (r *rig) ids() []pool.ID {
 }
 
 func (r *rig) delete(id pool.ID, nodes []api.NodeRef) error {
-	_, err := r.DeleteNodes(r.t.Context(), id, nodes)
+	_, err := r.DeleteNodes(r.t.Context(), id, nodes, pool.Request{})
 	return err
 }
 

@@ -53,7 +53,6 @@ func TestAProgramOutsideTheModule(t *testing.T) {
 	const want = `without api: gpu in shop has target 3, 3 Running
 without api: increased to 4
 without api: Azure's event is about shop:gpu
-without api: behind our own routes, target 4
 event: shop:gpu went from 2 to 3
 delete: target 3, 1 Deleting
 past the maximum: Refused

@@ -20,6 +20,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -69,8 +70,10 @@ func (r *rig) reconciler(c clock) *handlers.Reconciler {
 func (r *rig) busyTime(seed uint64, c clock, patience time.Duration, apps ...*handlers.Reconciler) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	steps := []func(context.Context, *handlers.Reconciler){
-		func(ctx context.Context, app *handlers.Reconciler) { _, _ = app.Increase(ctx, r.id, 2, "") },
-		func(ctx context.Context, app *handlers.Reconciler) { _, _ = app.DeleteNodes(ctx, r.id, r.victim()) },
+		func(ctx context.Context, app *handlers.Reconciler) { _, _ = app.Increase(ctx, r.id, 2, pool.Request{}) },
+		func(ctx context.Context, app *handlers.Reconciler) {
+			_, _ = app.DeleteNodes(ctx, r.id, r.victim(), pool.Request{})
+		},
 		func(ctx context.Context, app *handlers.Reconciler) {
 			r.change(sim.Change{Do: sim.Evict, Instance: r.set().Instances[1].ID})
 			_ = app.Sweep(ctx)

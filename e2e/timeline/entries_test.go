@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/azureid"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -23,7 +24,7 @@ func underEachBehaviour(t *testing.T, spot string, test func(*rig)) {
 func (r *rig) deleteNode(name string) {
 	r.t.Helper()
 	node, _ := r.Cluster.Get(name)
-	_, err := r.DeleteNodes(r.autoscaler(), web, []api.NodeRef{{Name: name, ProviderID: node.ProviderID}})
+	_, err := r.DeleteNodes(r.t.Context(), web, []api.NodeRef{{Name: name, ProviderID: node.ProviderID}}, r.autoscaler())
 	r.must(err)
 	r.settle("delete")
 }
@@ -32,14 +33,14 @@ func TestEachOperationIsOneEntryWithItsActorAndItsCall(t *testing.T) {
 	underEachBehaviour(t, "", func(r *rig) {
 		r.mangle = func(all []events.Trigger) []events.Trigger { return slices.Repeat(all, 2) }
 		r.increase(r.autoscaler(), 2)
-		r.increase(r.t.Context(), 1)
+		r.increase(pool.Request{}, 1)
 		r.deleteNode("web000000")
 		r.change(sim.Change{Do: sim.Resize, Capacity: new(7)})
 		r.change(sim.Change{Do: sim.Deallocate, Instance: "1"})
 		r.change(sim.Change{Do: sim.Start, Instance: "1"})
 		r.change(sim.Change{Do: sim.DeleteInstance, Instance: "2"})
 		r.change(sim.Change{Do: sim.SetTags, Tags: map[string]string{"max": "12", optionTag: "10m"}})
-		_, err := r.Pause(r.t.Context(), web, api.Up, 5*time.Minute, "drivers")
+		_, err := r.Pause(r.t.Context(), web, api.Up, 5*time.Minute, "drivers", pool.Request{})
 		r.must(err)
 		r.settle("")
 		r.change(sim.Change{Do: sim.DeleteSet})
@@ -176,7 +177,7 @@ func TestTheDeleteOfAFailedInstanceHasTheDropThatFollows(t *testing.T) {
 		r.apply(sim.Change{Do: sim.FailCreates, Code: "OSProvisioningTimedOut"})
 		r.increase(r.autoscaler(), 1)
 		set, _ := r.Azure.Set(web)
-		_, err := r.DeleteNodes(r.autoscaler(), web, []api.NodeRef{{ProviderID: set.Instances[3].ProviderID, Annotations: map[string]string{api.FakeNodeAnnotation: ""}}})
+		_, err := r.DeleteNodes(r.t.Context(), web, []api.NodeRef{{ProviderID: set.Instances[3].ProviderID, Annotations: map[string]string{api.FakeNodeAnnotation: ""}}}, r.autoscaler())
 		r.must(err)
 		r.settle("delete")
 		if lines := r.lines(); !slices.Equal(lines[2:], []string{"size 4>3 autoscaler #delete: delete of instance 3"}) {
@@ -221,7 +222,7 @@ func TestOnAKSTheCallIsTheOneOnTheAgentPool(t *testing.T) {
 func TestQueries(t *testing.T) {
 	r := newRig(t, sim.Counted, "")
 	r.change(sim.Change{Do: sim.CreateSet, Set: "rg:aks-gpu-17-vmss", Capacity: new(1)})
-	r.increase(t.Context(), 1)
+	r.increase(pool.Request{}, 1)
 	for _, c := range []struct {
 		query api.HistoryQuery
 		want  string

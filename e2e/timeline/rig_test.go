@@ -13,8 +13,8 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
-	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -123,13 +123,13 @@ func (r *rig) change(change sim.Change) {
 	r.settle(string(change.Do))
 }
 
-func (r *rig) autoscaler() context.Context {
-	return api.PreferAsync(history.WithActor(r.t.Context(), api.ActorAutoscaler))
+func (r *rig) autoscaler() pool.Request {
+	return pool.Request{Actor: api.ActorAutoscaler, Async: true}
 }
 
-func (r *rig) increase(ctx context.Context, delta int) {
+func (r *rig) increase(request pool.Request, delta int) {
 	r.t.Helper()
-	_, err := r.Increase(ctx, web, delta, "")
+	_, err := r.Increase(r.t.Context(), web, delta, request)
 	r.must(err)
 	r.settle("increase")
 }

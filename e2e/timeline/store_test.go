@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -157,7 +158,7 @@ func TestACorruptLogIsReportedAndStartedAgain(t *testing.T) {
 	if !r.ask(api.HistoryQuery{}).Incomplete {
 		t.Error("the timeline passes for whole")
 	}
-	r.increase(t.Context(), 1)
+	r.increase(pool.Request{}, 1)
 	if entries := r.ask(api.HistoryQuery{}).Entries; len(entries) != 1 || r.waiting() > 0 {
 		t.Errorf("got %+v, and the record has %d notes", entries, r.waiting())
 	}

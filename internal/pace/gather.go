@@ -1,9 +1,6 @@
 package pace
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // The autoscaler asks for a burst of pods in several increases, one in each loop. AKS runs one operation at a time,
 // so the pods that missed the first write would wait for minutes. The increases are therefore gathered in the queue.
@@ -17,18 +14,5 @@ func UntilGathered(oldest, newest time.Duration) time.Duration {
 	return max(0, min(gatherTime-oldest, gatherPause-newest))
 }
 
-// GatherPreference carries PreferGathering in the Prefer header.
+// GatherPreference is the name of pool.Request.Gather in the Prefer header.
 const GatherPreference = "gather"
-
-type gatherKey struct{}
-
-// PreferGathering marks the increases made with the context as parts of a burst, so that more may follow at once.
-// It counts only for an increase that may be queued.
-func PreferGathering(ctx context.Context) context.Context {
-	return context.WithValue(ctx, gatherKey{}, true)
-}
-
-// PrefersGathering reports whether the context comes from PreferGathering.
-func PrefersGathering(ctx context.Context) bool {
-	return ctx.Value(gatherKey{}) != nil
-}

@@ -14,7 +14,6 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
-	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
@@ -57,22 +56,23 @@ func (p *Player) do(ctx context.Context, a Action, result *Result) (err error) {
 	case a.Increase != nil:
 		result.Did = fmt.Sprintf("increase %s by %d", a.Increase.Pool, a.Increase.Delta)
 		if a.Increase.Partial {
-			result.Did, ctx = result.Did+", or as many as fit", api.AcceptPartial(ctx)
+			result.Did += ", or as many as fit"
 		}
-		_, answer = p.Increase(asAutoscaler(ctx, a.Increase.Async), p.poolID(a.Increase.Pool), a.Increase.Delta, a.Increase.Key)
+		_, answer = p.Increase(ctx, p.poolID(a.Increase.Pool), a.Increase.Delta,
+			pool.Request{Actor: api.ActorAutoscaler, IdempotencyKey: a.Increase.Key, Async: a.Increase.Async, Partial: a.Increase.Partial})
 	case a.Decrease != nil:
 		result.Did = fmt.Sprintf("decrease %s by %d", a.Decrease.Pool, a.Decrease.Delta)
-		_, answer = p.Decrease(asAutoscaler(ctx, false), p.poolID(a.Decrease.Pool), a.Decrease.Delta, a.Decrease.Key)
+		_, answer = p.Decrease(ctx, p.poolID(a.Decrease.Pool), a.Decrease.Delta, pool.Request{Actor: api.ActorAutoscaler, IdempotencyKey: a.Decrease.Key})
 	case a.Pause != nil:
 		result.Did = fmt.Sprintf("pause %s for %s", a.Pause.Pool, time.Duration(a.Pause.For))
-		_, answer = p.Pause(ctx, p.poolID(a.Pause.Pool), a.Pause.Direction, time.Duration(a.Pause.For), a.Pause.Reason)
+		_, answer = p.Pause(ctx, p.poolID(a.Pause.Pool), a.Pause.Direction, time.Duration(a.Pause.For), a.Pause.Reason, pool.Request{})
 	case a.Resume != nil:
 		result.Did = fmt.Sprintf("resume %s", a.Resume.Pool)
-		_, answer = p.Resume(ctx, p.poolID(a.Resume.Pool), a.Resume.Direction)
+		_, answer = p.Resume(ctx, p.poolID(a.Resume.Pool), a.Resume.Direction, pool.Request{})
 	case a.DeleteNodes != nil:
 		nodes := p.nodeRefs(*a.DeleteNodes)
 		result.Did = fmt.Sprintf("delete %s of %s", text.Count(len(nodes), "node"), a.DeleteNodes.Pool)
-		_, answer = p.DeleteNodes(asAutoscaler(ctx, a.DeleteNodes.Async), p.poolID(a.DeleteNodes.Pool), nodes)
+		_, answer = p.DeleteNodes(ctx, p.poolID(a.DeleteNodes.Pool), nodes, pool.Request{Actor: api.ActorAutoscaler, Async: a.DeleteNodes.Async})
 	default:
 		result.Did = "look"
 	}
@@ -190,13 +190,4 @@ func (p *Player) nodeRefs(d DeleteNodes) []api.NodeRef {
 		}
 	}
 	return refs
-}
-
-// asAutoscaler is the context of a scenario's scaling requests, in which it plays that part.
-func asAutoscaler(ctx context.Context, async bool) context.Context {
-	ctx = history.WithActor(ctx, api.ActorAutoscaler)
-	if async {
-		return api.PreferAsync(ctx)
-	}
-	return ctx
 }

@@ -151,7 +151,7 @@ func TestAKSsRetryAfterHoldsAcrossProcesses(t *testing.T) {
 	f.must(f.Azure.Apply(sim.Change{Do: sim.FailRequests, Call: sim.CallListPools, Status: http.StatusTooManyRequests, RetryAfter: sim.Duration(150 * time.Second)}))
 	f.tellAll()
 	f.must(f.announce())
-	_, err := f.Increase(api.PreferAsync(t.Context()), f.pools[0], 1, "key")
+	_, err := f.Increase(t.Context(), f.pools[0], 1, pool.Request{IdempotencyKey: "key", Async: true})
 	f.must(err)
 	f.must(f.Wait(t.Context(), 149*time.Second))
 	f.wantAKSCalls(2)
@@ -183,7 +183,7 @@ func TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket(t *testing.T) {
 			t.Errorf("%s is %d seconds old, and warns %q", id, view.AgeSeconds, view.Warnings)
 		}
 	}
-	_, err := f.Increase(t.Context(), f.pools[0], 1, "key")
+	_, err := f.Increase(t.Context(), f.pools[0], 1, pool.Request{IdempotencyKey: "key"})
 	f.must(err)
 }
 

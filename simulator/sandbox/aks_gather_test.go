@@ -6,8 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -38,7 +37,7 @@ func TestTheIncreasesOfABurstAreOneWriteToAKS(t *testing.T) {
 			}
 			for n := range test.increases {
 				wantAt(time.Duration(n) * 2 * time.Second)
-				view, err := f.Increase(pace.PreferGathering(api.PreferAsync(t.Context())), f.pools[0], 1, fmt.Sprint(n))
+				view, err := f.Increase(t.Context(), f.pools[0], 1, pool.Request{IdempotencyKey: fmt.Sprint(n), Async: true, Gather: true})
 				if f.must(err); view.ExpectedNodes != 2+n || len(view.Warnings) > 0 {
 					t.Fatalf("increase %d left %d expected Nodes, and the warnings %q", n+1, view.ExpectedNodes, view.Warnings)
 				}

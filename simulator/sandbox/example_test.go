@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
@@ -50,12 +51,12 @@ func TestTheArchitecturesExampleIsTrue(t *testing.T) {
 	must(box.Azure.Apply(sim.Change{Do: sim.FailCreates, Code: "OSProvisioningTimedOut", Count: 1}))
 	must(box.Refresh(ctx))
 	row("At rest", func() bool { return view.Instances[0].Node != "" })
-	_, err = box.Increase(ctx, poolID, 3, "")
+	_, err = box.Increase(ctx, poolID, 3, pool.Request{})
 	must(err)
 	row("Azure accepts the increase by 3", atOnce)
 	row("Two VMs come up, and one fails", func() bool { return len(view.Operations) == 0 })
 	failed := view.Instances[slices.IndexFunc(view.Instances, func(i api.Instance) bool { return i.Error != nil })]
-	_, err = box.DeleteNodes(ctx, poolID, []api.NodeRef{{ProviderID: failed.ProviderID, Annotations: map[string]string{api.FakeNodeAnnotation: "create-error"}}})
+	_, err = box.DeleteNodes(ctx, poolID, []api.NodeRef{{ProviderID: failed.ProviderID, Annotations: map[string]string{api.FakeNodeAnnotation: "create-error"}}}, pool.Request{})
 	must(err)
 	row("Azure accepts the delete of the failed VM", atOnce)
 	row("The VM is gone, and the capacity lags", func() bool { return len(view.Instances) < 5 })

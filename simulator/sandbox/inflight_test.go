@@ -9,6 +9,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -51,12 +52,10 @@ func TestWritesInFlightCountOnce(t *testing.T) {
 			for n := range answers {
 				answer := slowAnswer{make(chan struct{}), make(chan struct{}), make(chan struct{})}
 				ctx := context.WithValue(t.Context(), slowAnswers{}, answer)
-				if answers[n] = answer; test.partial {
-					ctx = api.AcceptPartial(ctx)
-				}
+				answers[n] = answer
 				go func() {
 					defer close(answer.done)
-					_, _ = newProcess().Increase(ctx, api.PoolID(fmt.Sprint("rg:pool", n)), 8, "") // the totals tell how it went
+					_, _ = newProcess().Increase(ctx, api.PoolID(fmt.Sprint("rg:pool", n)), 8, pool.Request{Partial: test.partial}) // the totals tell how it went
 				}()
 				select {
 				case <-answer.written:

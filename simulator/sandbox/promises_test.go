@@ -16,6 +16,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -249,7 +250,7 @@ func (w *world) checkScaleDown() {
 		w.drained[node.Name], w.countedDown[w.runsOn[node.Name]] = true, true
 	}
 	w.disturbed = false
-	_, err := w.DeleteNodes(w.asRequest(0), poolID, all)
+	_, err := w.DeleteNodes(w.asRequest(0), poolID, all, pool.Request{})
 	w.require(err == nil, "promise 10: %v were drained in vain: %v", all, err)
 	w.met["scale-down"]++
 }

@@ -1,13 +1,12 @@
 package sandbox_test
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/ledger"
-	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -23,19 +22,13 @@ type orders struct {
 	promised map[string]string // vmId by Node name, for the drained Nodes whose deletes were acknowledged
 }
 
-// mayWait marks a request as willing to wait, and perhaps as part of a burst, or does neither.
-func (w *world) mayWait(ctx context.Context) context.Context {
+// mayWait returns a request that is willing to wait, and perhaps is part of a burst, or is neither.
+func (w *world) mayWait() pool.Request {
 	if !w.async {
-		return ctx
+		return pool.Request{}
 	}
-	switch w.random.IntN(4) {
-	case 0:
-		return ctx
-	case 1:
-		return pace.PreferGathering(api.PreferAsync(ctx))
-	default:
-		return api.PreferAsync(ctx)
-	}
+	n := w.random.IntN(4)
+	return pool.Request{Async: n != 0, Gather: n == 1}
 }
 
 func (w *world) askedFor() (total int) {

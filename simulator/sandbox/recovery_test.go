@@ -8,6 +8,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -102,7 +103,7 @@ func (w *world) addOne() {
 	w.key = fmt.Sprint("recovery-", len(w.deltas))
 	w.deltas[w.key] = 1
 	w.doubtIncrease(1)
-	_, err := w.Increase(api.PreferAsync(w.asRequest(1)), poolID, 1, w.key)
+	_, err := w.Increase(w.asRequest(1), poolID, 1, pool.Request{IdempotencyKey: w.key, Async: true})
 	w.note("increase by 1: %v", err)
 }
 
@@ -116,7 +117,7 @@ func (w *world) removeOne(view api.Pool) sim.Instance {
 		w.cordon(all[0].Name, true)
 		w.asked[vm.VMID], w.pending[vm.VMID], w.calledReal[vm.VMID], w.countedDown[vm.VMID] = true, true, true, true
 		refs := []api.NodeRef{{Name: all[0].Name, ProviderID: vm.ProviderID}}
-		_, err := w.DeleteNodes(api.PreferAsync(w.asRequest(0)), poolID, refs)
+		_, err := w.DeleteNodes(w.asRequest(0), poolID, refs, pool.Request{Async: true})
 		if w.note("delete %s: %v", vm.ID, err); err == nil {
 			w.notePromised(refs)
 			return vm
@@ -135,7 +136,7 @@ func (w *world) deleteCreationErrors() {
 		}
 	}
 	if len(errors) > 0 {
-		_, err := w.DeleteNodes(api.PreferAsync(w.asRequest(0)), poolID, errors)
+		_, err := w.DeleteNodes(w.asRequest(0), poolID, errors, pool.Request{Async: true})
 		w.note("delete %d creation errors: %v", len(errors), err)
 	}
 }

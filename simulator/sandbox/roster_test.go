@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -144,7 +145,7 @@ func TestRosterIsNoProof(t *testing.T) {
 		}
 	}
 	r.calls = rosterCalls{}
-	_, err := r.DeleteNodes(t.Context(), uniformPool, []api.NodeRef{{Name: vm.NodeName, ProviderID: vm.ProviderID}})
+	_, err := r.DeleteNodes(t.Context(), uniformPool, []api.NodeRef{{Name: vm.NodeName, ProviderID: vm.ProviderID}}, pool.Request{})
 	if !fault.Is(err, fault.Refused) {
 		t.Errorf("deleting a VM whose second Node nobody has reported: %v", err)
 	}

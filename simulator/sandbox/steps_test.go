@@ -11,6 +11,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/nodes"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -23,7 +24,7 @@ func (w *world) step() {
 	case n < 30:
 		w.deleteNodes()
 	case n < 32:
-		_, err := w.Decrease(w.asRequest(0), poolID, 1+w.random.IntN(2), "")
+		_, err := w.Decrease(w.asRequest(0), poolID, 1+w.random.IntN(2), pool.Request{})
 		w.note("decrease: %v", err)
 	case n < 48:
 		w.home.changeAzure()
@@ -62,12 +63,13 @@ func (w *world) increase() {
 	key := w.key
 	w.note("increase by %d as %s", delta, key)
 	w.growing, w.deltas[key] = delta, delta
-	ctx := w.mayWait(w.asRequest(delta))
-	if api.PrefersAsync(ctx) {
+	ctx, request := w.asRequest(delta), w.mayWait()
+	request.IdempotencyKey = key
+	if request.Async {
 		w.note("  willing to wait")
 		w.doubtIncrease(delta) // it may be queued, and then fail
 	}
-	view, err := w.Increase(ctx, poolID, delta, key)
+	view, err := w.Increase(ctx, poolID, delta, request)
 	w.growing = 0
 	w.note("  %v", err)
 	if err == nil {
@@ -81,7 +83,7 @@ func (w *world) deleteNodes() {
 	if len(view.Instances) == 0 {
 		return
 	}
-	ctx := w.mayWait(w.asRequest(0))
+	ctx, request := w.asRequest(0), w.mayWait()
 	var nodes []api.NodeRef
 	fake := map[string]bool{}
 	for range 1 + w.random.IntN(2) {
@@ -104,16 +106,16 @@ func (w *world) deleteNodes() {
 		} else {
 			node.Name = w.drain(vm)
 		}
-		w.asked[vm.VMID], w.pending[vm.VMID] = true, w.pending[vm.VMID] || api.PrefersAsync(ctx)
+		w.asked[vm.VMID], w.pending[vm.VMID] = true, w.pending[vm.VMID] || request.Async
 		// A delete that is queued is judged by the last reading, which may not show a failure yet.
-		if !fake[id] && (vm.State != sim.Failed || w.overlapIn > 0 || w.nested || api.PrefersAsync(ctx)) && !chosen.Placeholder {
+		if !fake[id] && (vm.State != sim.Failed || w.overlapIn > 0 || w.nested || request.Async) && !chosen.Placeholder {
 			w.countedDown[cmp.Or(vm.VMID, id)] = true
 		}
 		nodes = append(nodes, node)
 	}
-	w.note("delete (true is fake) %v, drained %v, willing to wait %t", fake, w.drained, api.PrefersAsync(ctx))
+	w.note("delete (true is fake) %v, drained %v, willing to wait %t", fake, w.drained, request.Async)
 	w.sent, w.named = nil, fake
-	view, err := w.DeleteNodes(ctx, poolID, nodes)
+	view, err := w.DeleteNodes(ctx, poolID, nodes, request)
 	if w.note("  %v", err); err == nil && !w.disturbed {
 		w.notePromised(nodes)
 	}

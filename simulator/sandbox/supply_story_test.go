@@ -15,6 +15,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -129,7 +130,7 @@ func (m *market) step(view api.Pool) {
 	case n < 76:
 		m.evict()
 	case n < 80:
-		_, err := m.Pause(m.t.Context(), view.ID, api.Up, 2*time.Minute, "a test")
+		_, err := m.Pause(m.t.Context(), view.ID, api.Up, 2*time.Minute, "a test", pool.Request{})
 		m.say("pause %s", view.ID)
 		m.require(err == nil, "pausing: %v", err)
 	default:
@@ -146,7 +147,7 @@ func (m *market) grow(view api.Pool) {
 	if delta <= 0 {
 		return
 	}
-	after, err := m.Increase(api.AcceptPartial(api.PreferAsync(m.t.Context())), view.ID, delta, "")
+	after, err := m.Increase(m.t.Context(), view.ID, delta, pool.Request{Async: true, Partial: true})
 	m.say("increase %s by %d, from %d of %d reachable: %v", view.ID, delta, view.ExpectedNodes, view.ReachableSize, err)
 	m.require(!m.calm || m.refusals == refusals, "Azure refused cores that the ledger had offered")
 	m.require(!m.calm || err == nil || delta > view.ReachableSize-view.ExpectedNodes, "what was offered was refused")
@@ -184,7 +185,7 @@ func (m *market) delete(view api.Pool, victims []api.NodeRef) {
 		m.mayGo[vm.VMID] = m.mayGo[vm.VMID] || slices.ContainsFunc(victims, named)
 	}
 	m.calm = false // a VM holds its cores until it is gone
-	_, err := m.DeleteNodes(api.PreferAsync(m.t.Context()), view.ID, victims)
+	_, err := m.DeleteNodes(m.t.Context(), view.ID, victims, pool.Request{Async: true})
 	m.say("delete %d of %s", len(victims), view.ID)
 	m.require(err == nil, "a delete was refused: %v", err)
 }
@@ -244,7 +245,7 @@ func (m *market) checkAtRest() {
 }
 
 func (m *market) increase(ctx context.Context, id api.PoolID, delta int) error {
-	_, err := m.Increase(ctx, id, delta, "")
+	_, err := m.Increase(ctx, id, delta, pool.Request{})
 	m.say("increase %s by exactly %d: %v", id, delta, err)
 	return err
 }

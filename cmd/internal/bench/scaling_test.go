@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -56,16 +57,13 @@ func scaleEveryTenSeconds(t *testing.T, changes ...change) {
 			t.Run(fmt.Sprint(c.size, c.step, async), func(t *testing.T) {
 				box, ctx := started(t, scalable(sim.Config{}), 1, c.size), t.Context()
 				must(t, box.Wait(ctx, 5*time.Minute))
-				if async {
-					ctx = api.PreferAsync(ctx)
-				}
 				accepted, oldest := 0, 0
 				for range requests {
 					var err error
 					if c.step > 0 {
-						_, err = box.Increase(ctx, firstPool, c.step, "")
+						_, err = box.Increase(ctx, firstPool, c.step, pool.Request{Async: async})
 					} else {
-						_, err = box.DeleteNodes(ctx, firstPool, running(viewOf(t, box), -c.step))
+						_, err = box.DeleteNodes(ctx, firstPool, running(viewOf(t, box), -c.step), pool.Request{Async: async})
 					}
 					if err == nil {
 						accepted++
@@ -105,7 +103,7 @@ func TestOpenOperationsCostARequestNothing(t *testing.T) {
 		o.Transport = func(azure http.RoundTripper) http.RoundTripper { arm.RoundTripper = azure; return arm }
 		box := started(t, o, 1, 50)
 		for range open {
-			_, err := box.DeleteNodes(t.Context(), firstPool, running(viewOf(t, box), 1))
+			_, err := box.DeleteNodes(t.Context(), firstPool, running(viewOf(t, box), 1), pool.Request{})
 			must(t, err)
 			must(t, box.Wait(t.Context(), 10*time.Second))
 		}
@@ -116,7 +114,7 @@ func TestOpenOperationsCostARequestNothing(t *testing.T) {
 		arm.clock, arm.calls = box.Clock, 0
 		for range 4 {
 			box.Clock.Sleep(time.Minute) // every poll is overdue
-			if _, err := box.Increase(t.Context(), firstPool, 1, ""); err != nil {
+			if _, err := box.Increase(t.Context(), firstPool, 1, pool.Request{}); err != nil {
 				failed++
 			}
 		}
@@ -131,11 +129,11 @@ func TestOpenOperationsCostARequestNothing(t *testing.T) {
 
 func TestAnIncreaseAfterADeleteThatTheCapacityLags(t *testing.T) {
 	for _, size := range []int{200, 20} {
-		box, ctx := started(t, scalable(sim.Config{Behaviour: sim.Lagging}), 1, size), api.PreferAsync(t.Context())
-		_, err := box.DeleteNodes(ctx, firstPool, running(viewOf(t, box), size/2))
+		box, ctx := started(t, scalable(sim.Config{Behaviour: sim.Lagging}), 1, size), t.Context()
+		_, err := box.DeleteNodes(ctx, firstPool, running(viewOf(t, box), size/2), pool.Request{Async: true})
 		must(t, err)
 		must(t, box.Wait(t.Context(), time.Second))
-		_, err = box.Increase(ctx, firstPool, 1, "")
+		_, err = box.Increase(ctx, firstPool, 1, pool.Request{Async: true})
 		must(t, err)
 		waited := 0
 		for ; len(box.Azure.Snapshot().Patches) == 0 && waited < 600; waited++ {
@@ -155,11 +153,11 @@ func TestAClientThatObeysRetryAfterGetsThrough(t *testing.T) {
 	for n := range 8 {
 		// Someone else adds a VM too, so that each request needs the list.
 		must(t, box.Azure.Apply(sim.Change{Do: sim.Resize, Set: string(firstPool), Capacity: new(401 + 2*n)}))
-		_, err := box.Increase(t.Context(), firstPool, 1, "")
+		_, err := box.Increase(t.Context(), firstPool, 1, pool.Request{})
 		if throttled, ok := errors.AsType[*api.Error](err); ok && throttled.Kind == api.Throttled {
 			refusals++
 			must(t, box.Wait(t.Context(), throttled.RetryAfter))
-			_, err = box.Increase(t.Context(), firstPool, 1, "")
+			_, err = box.Increase(t.Context(), firstPool, 1, pool.Request{})
 		}
 		must(t, err)
 	}
@@ -170,7 +168,7 @@ func TestAClientThatObeysRetryAfterGetsThrough(t *testing.T) {
 
 func TestAnIncreasePastTheMaximumCostsNoCall(t *testing.T) {
 	box := started(t, scalable(sim.Config{}), 1, 3)
-	if _, err := box.Increase(t.Context(), firstPool, 998, ""); api.KindOf(err) != api.Refused || box.Azure.Counts().Reads > 0 {
+	if _, err := box.Increase(t.Context(), firstPool, 998, pool.Request{}); api.KindOf(err) != api.Refused || box.Azure.Counts().Reads > 0 {
 		t.Errorf("got %v after %d reads", err, box.Azure.Counts().Reads)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -48,7 +49,7 @@ func TestSlowReadsDoNotVoidEachOther(t *testing.T) {
 			synctest.Wait()
 
 			must(t, cloud.Apply(sim.Change{Do: sim.FailCreates}))
-			_, err = reconciler.Increase(ctx, id, 1, "")
+			_, err = reconciler.Increase(ctx, id, 1, pool.Request{})
 			must(t, err)
 			must(t, cloud.Apply(sim.Change{Do: sim.SlowReplies, Call: sim.CallListVMs, For: sim.Duration(slow), Count: sim.Always}))
 			for range 3 {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net/http/httptest"
 
 	"headcount.dev/headcount/adapters/app"
 	"headcount.dev/headcount/events"
@@ -32,21 +31,7 @@ func withoutAPI(ctx context.Context, url string) {
 		"subject":"/subscriptions/s/resourceGroups/shop/providers/Microsoft.Compute/virtualMachineScaleSets/gpu"}`))
 	check(err)
 	fmt.Println("without api: Azure's event is about", triggers[0].Pool)
-
-	// The client's methods must still fit the interface behind the routes.
-	proxy := httptest.NewServer(functions.Routes(remote{Client: client}, functions.Options{}))
-	defer proxy.Close()
-	pool, err = connect(proxy.URL).Pool(ctx, "shop:gpu")
-	check(err)
-	fmt.Println("without api: behind our own routes, target", pool.TargetSize)
 }
-
-// remote is a functions.App that leaves the pools to another headcount, and does nothing else.
-type remote struct{ *app.Client }
-
-func (remote) Handle(context.Context, []events.Trigger) ([]handlers.Outcome, error) { return nil, nil }
-func (remote) Recheck(context.Context, handlers.Task) error                         { return nil }
-func (remote) Sweep(context.Context) error                                          { return nil }
 
 func connect(url string) *app.Client {
 	client, err := app.New(app.Options{URL: url})
