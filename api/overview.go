@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"slices"
 
 	"headcount.dev/headcount/internal/text"
@@ -27,11 +28,13 @@ type Notice struct {
 	Name    string `json:"name"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Topic, if set, stands for the message in Key, so that a message which changes does not make another Event.
+	Topic string `json:"-"`
 }
 
-// Key is equal for equal notices.
+// Key identifies the notice, and names its Kubernetes Event.
 func (n Notice) Key() string {
-	return text.Digest(n.Kind, n.Name, n.Reason, n.Message)
+	return text.Digest(n.Kind, n.Name, n.Reason, cmp.Or(n.Topic, n.Message))
 }
 
 // NotRead is the reason of a notice about a pool or group that could not be read.

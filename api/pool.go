@@ -49,7 +49,8 @@ type Pool struct {
 	VM               *VM               `json:"vm,omitempty"` // only a scale set has one
 	Options          map[string]string `json:"options"`
 	OptionSources    map[string]string `json:"optionSources,omitempty"`
-	Warnings         []string          `json:"warnings"`
+	Problems         []Problem         `json:"problems"`               // empty for a healthy pool
+	Warnings         []string          `json:"warnings"`               // the messages of the problems
 	Notes            []string          `json:"notes,omitempty"`        // remarks that call for no action
 	ScaleUpError     *Failure          `json:"scaleUpError,omitempty"` // why the last scale-up failed, for as long as the pool warns of it
 	TimeToReady      *Durations        `json:"timeToReady,omitempty"`  // from each request for an instance until its Node was Ready
@@ -63,6 +64,13 @@ type Pool struct {
 
 	// AutoscalerTrouble has the reason of each warning about another autoscaler: AutoscalerTargetDiffers or AutoscalerBackedOff.
 	AutoscalerTrouble []string `json:"autoscalerTrouble,omitempty"`
+}
+
+// Problem is something wrong with a pool. Programs should go by its reason, because the wording of messages changes.
+type Problem struct {
+	Reason  string    `json:"reason"` // a heading in the manual's troubleshooting page
+	Message string    `json:"message"`
+	Since   time.Time `json:"since"` // when headcount first saw the problem
 }
 
 // CountPhases counts the instances and placeholders in each phase.

@@ -10,6 +10,8 @@ type Template struct {
 	Warnings    []string          `json:"warnings,omitempty"`
 	Notes       []string          `json:"notes,omitempty"` // remarks that call for no action
 	Error       string            `json:"error,omitempty"` // why there is no template
+	// UnlistedSize means that there is no template because Azure does not list the pool's VM size.
+	UnlistedSize bool `json:"unlistedSize,omitempty"`
 }
 
 // Taint is a Node taint.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -90,12 +91,24 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 		must(t, err)
 		overview.ETag = ""
 		for n, view := range fixture.Overview.Pools {
+			// Those builds made an Event of a creation error, but no warning.
+			if slices.ContainsFunc(view.Instances, func(i api.Instance) bool { return i.Error != nil && !i.Placeholder }) {
+				view.Warnings = append(view.Warnings, "a creation error")
+				fixture.Overview.Pools[n] = view
+			}
+			var reasons []string
+			for _, problem := range overview.Pools[n].Problems {
+				reasons = append(reasons, problem.Reason)
+			}
+			if want := reasonsOf(view.Warnings); !slices.Equal(reasons, want) {
+				t.Errorf("format %d: %s has the problems %q, want %q", format, view.ID, reasons, want)
+			}
 			if format < 4 { // nothing was known of quota, so every pool reaches its maximum
 				fixture.Overview.Pools[n].ReachableSize = view.MaxSize
 				fixture.Overview.Pools[n].VM = overview.Pools[n].VM // stored, but not shown then
 			}
 		}
-		if diff := cmp.Diff(fixture.Overview, overview, cmpopts.EquateEmpty()); diff != "" || len(overview.Pools) == 0 {
+		if diff := cmp.Diff(unworded(fixture.Overview), unworded(overview), cmpopts.EquateEmpty()); diff != "" || len(overview.Pools) == 0 {
 			t.Errorf("format %d shows differently: %s", format, diff)
 		}
 		if fixture.History != nil {
@@ -122,6 +135,37 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 			}
 		}
 	}
+}
+
+// unworded blanks the messages of an overview, whose wording is free to change. It keeps their number.
+func unworded(overview api.Overview) api.Overview {
+	overview.Pools, overview.Notices = slices.Clone(overview.Pools), slices.Clone(overview.Notices)
+	for n := range overview.Pools {
+		view := &overview.Pools[n]
+		view.Problems, view.Warnings, view.Notes = nil, make([]string, len(view.Warnings)), make([]string, len(view.Notes))
+	}
+	for n := range overview.Notices {
+		overview.Notices[n].Message = ""
+	}
+	return overview
+}
+
+// reasonsOf gives the reason that each warning in a fixture has today. Those builds showed no reasons.
+func reasonsOf(warnings []string) (reasons []string) {
+	for _, warning := range warnings {
+		for words, reason := range map[string]string{
+			"is ignored": "InvalidOptionTag", "clash:": "AnnotationClash", "may have run pods|^a creation error": "InstanceFailed", "is left behind": "InstanceGone",
+			"no instance of the pool has a Node": "NoNodes", "overprovisions": "Overprovisioning", "could share a VM": "TwinNodes",
+			"is protected": "InstanceProtected", "keeps being rejected": "DeleteRejected", "^scaling down is paused": "Paused",
+			"last scale-up failed": "ScaleUpFailed", "cannot grow": "ScaleUpLimited", "cluster could not be read": "NodesNotRead",
+			"cannot shrink": "ScaleDownBlocked", "was dropped": "QueuedDeleteDropped",
+		} {
+			if regexp.MustCompile(words).MatchString(warning) {
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	return reasons
 }
 
 // isRetired knows the fields that only served a rule which is gone. They hold nothing that a user stored or saw.

@@ -16,6 +16,7 @@ import (
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
+	"headcount.dev/headcount/internal/view"
 )
 
 // This file is the way from an event to its effects. Handle, Recheck and Sweep each work out which pools
@@ -222,6 +223,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 type effectsDone struct {
 	triedCluster bool     // the pass has tried to bring the cluster in line
 	reported     []string // the keys of the notices that the cluster has been told
+	problems     view.Problems
 	givenBack    []size.Drained
 	published    []api.Event
 	filed        []history.Note
@@ -237,7 +239,10 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 		offer := p.share(ctx, p.doc.Value)
 		givenBack, giveErr := p.giveBack(ctx)
 		nodesErr := p.tendNodes(ctx)
-		done.reported, done.clusterErr = p.announce(ctx, p.doc.Value.Offered(offer).Notices(p.env()), p.doc.Value.Reported)
+		env := p.env()
+		env.Scaling = p.config.Scaling // A dry run has the problems that the pool would have without it.
+		done.problems = view.ProblemsOf(env, p.doc.Value, offer)
+		done.reported, done.clusterErr = p.announce(ctx, done.problems.Notices(), p.doc.Value.Reported)
 		done.givenBack, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
 		done.filed = p.history.Add(ctx, p.doc.Value.Journal.Waiting)
 	}
@@ -255,6 +260,7 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 	err := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) {
 		if done.triedCluster {
 			rec.Tended(env, done.reported, done.clusterErr)
+			rec.ProblemsSince = done.problems.FirstSeen(rec.ProblemsSince, env.Now)
 		}
 		rec.GaveBack(done.givenBack)
 		rec.Journal.Moved(done.filed)

@@ -17,6 +17,7 @@ import (
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/view"
 )
 
 // Pool returns one pool from the ledger. It never calls a backend.
@@ -58,7 +59,7 @@ func (r *Reconciler) views(env pool.Env, book *supply.Book, records ...*record.R
 	}
 	views := make([]api.Pool, len(records))
 	for n, rec := range records {
-		views[n] = rec.Offered(book.Offer(env, holdings[n])).View(env)
+		views[n] = view.Pool(env, rec, book.Offer(env, holdings[n]))
 		views[n].DryRun, views[n].Cluster = r.config.DryRun, r.config.ClusterName
 	}
 	return views
@@ -159,7 +160,7 @@ func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, conf
 		case rec.Unread():
 			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "it has not been read yet")), nil
 		}
-		return share{notices: rec.Notices(env)}, nil
+		return share{notices: view.ProblemsOf(env, rec, supply.Offer{}).Notices()}, nil
 	case kind == groupPrefix && r.backend(name) != nil:
 		state, err := ledger.Read[groupState](ctx, r.deps.Store, key)
 		if err != nil {

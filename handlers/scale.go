@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
+	"headcount.dev/headcount/internal/view"
 )
 
 const (
@@ -202,5 +203,5 @@ func (r *Reconciler) answer(ctx context.Context, doc *document, outcome error) (
 	if outcome != nil {
 		return api.Pool{}, outcome
 	}
-	return r.confirmed(ctx, doc.Value).Offered(offer).View(r.env()), nil
+	return view.Pool(r.env(), r.confirmed(ctx, doc.Value), offer), nil
 }

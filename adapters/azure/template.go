@@ -44,7 +44,7 @@ func (b *Backend) Template(ctx context.Context, set pool.Set) (api.Template, err
 	case err != nil:
 		return api.Template{}, fmt.Errorf("listing the VM sizes: %w", err)
 	case unknown != "" && !sized:
-		return api.Template{Error: unknown + "; " + fix, Warnings: tags.Warnings}, nil
+		return api.Template{Error: unknown + "; " + fix, UnlistedSize: hasOneSize(set.Shape), Warnings: tags.Warnings}, nil
 	}
 
 	var t api.Template
@@ -63,9 +63,13 @@ func (b *Backend) Template(ctx context.Context, set pool.Set) (api.Template, err
 	return t, nil
 }
 
+func hasOneSize(shape pool.Shape) bool {
+	return shape.Size != "" && shape.Region != "" && !strings.EqualFold(shape.Size, mixedSize)
+}
+
 // sizeOf looks a set's size up, or says why Azure cannot describe it.
 func (b *Backend) sizeOf(ctx context.Context, shape pool.Shape) (size sku, unknown string, err error) {
-	if shape.Size == "" || shape.Region == "" || strings.EqualFold(shape.Size, mixedSize) {
+	if !hasOneSize(shape) {
 		return sku{}, "the set has no single VM size", nil
 	}
 	sizes, err := b.sizes(ctx, shape.Region)
@@ -74,7 +78,7 @@ func (b *Backend) sizeOf(ctx context.Context, shape pool.Shape) (size sku, unkno
 	}
 	size, listed := sizes[strings.ToLower(shape.Size)]
 	if !listed {
-		unknown = fmt.Sprintf("%s %q in %s", pool.UnlistedSize, shape.Size, shape.Region)
+		unknown = fmt.Sprintf("Azure does not list size %q in %s", shape.Size, shape.Region)
 	}
 	return size, unknown, err
 }

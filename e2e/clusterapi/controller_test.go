@@ -94,7 +94,7 @@ func resizeDuringTeardown(t *testing.T, f *fleet) {
 	f.increase(2)
 	f.awaitSeen()
 	must(t, same("new Machines", nil, f.names(machine.starting)))
-	wantNoShrink(t, f.read(), "new instances wait")
+	wantNoShrink(t, f.read(), "New instances must wait")
 
 	f.ask("decrease by 2", func() error {
 		_, err := f.headcount.Decrease(t.Context(), f.id, 2, pool.Request{IdempotencyKey: "key"})

@@ -166,6 +166,6 @@ func TestStatusByAPartOfAName(t *testing.T) {
 
 		tag := strings.Replace(optionTag, "scaledownunneededtime", "maxnodeprovisiontime", 1)
 		o.announce(o.azure.change(sim.Change{Do: sim.SetTags, Set: gpuSet, Tags: map[string]string{tag: "15s"}}))
-		o.sees("status gpu", 0, "Warnings:", "maxnodeprovisiontime is 15s", "write it like 15m")
+		o.sees("status gpu", 0, "Warnings:", "maxnodeprovisiontime is 15s", "such as 15m")
 	})
 }

@@ -9,7 +9,7 @@ steps:
   - azure: {do: misreportCapacity, capacity: 0}
   - say: The disagreement is a warning, and the autoscaler is still told of 90.
     sweep: true
-    expect: {pools: {web: {expectedNodes: 90, warnings: ["the capacity is 0, but 90 instances are listed"]}}}
+    expect: {pools: {web: {expectedNodes: 90, warnings: ["The capacity is 0, but 90 instances are listed."]}}}
   - azure: {do: misreportCapacity, capacity: 0}
   - increase: {pool: web, delta: 1}
     expect: {azure: {web: {written: [91], scaledIn: 0}}, pools: {web: {warnings: {contains: went by the list}}}}

@@ -15,7 +15,7 @@ steps:
           expectedNodes: 3
           phases: {Running: 2, Failed: 1}
           errors: []
-          warnings: [{contains: "instance 0 is running, but"}, {contains: no instance view}, {contains: may have run pods}]
+          warnings: [{contains: "Instance 0 is running, but"}, {contains: no power state}, {contains: may have run pods}]
       kubernetesEvents: {InstanceFailed: 3}
   - say: Having had a Node is remembered after the Node is gone.
     node: {name: web000002, delete: true}

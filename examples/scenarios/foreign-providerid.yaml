@@ -10,7 +10,7 @@ steps:
   - node: {name: barn000001, providerID: "rke2://barn000001", ready: true}
   - wait: 16m
     expect:
-      pools: {barn: {warnings: [{contains: "the providerID of Node barn000000, barn000001 is not that of the VM"}]}}
+      pools: {barn: {warnings: [{contains: "Nodes barn000000, barn000001 seem to run on VMs of this pool, but have another providerID"}]}}
       nodes: {barn000000: {annotations: {headcount.dev/pool: null}}}
       kubernetesEvents: {ProviderIDMismatch: 1}
   - deleteNodes: {pool: barn, instances: ["0", "1"], fake: true}

@@ -8,11 +8,11 @@ steps:
     expect: {pools: {barn: {warnings: []}}, nodes: {barn000000: {annotations: {headcount.dev/phase: Gone}}}, kubernetesEvents: {InstanceGone: null}}
   - node: {name: barn000000, delete: true}
   - wait: 6m
-    expect: {pools: {barn: {warnings: [no instance is left behind Node barn000001]}}, kubernetesEvents: {InstanceGone: 1}}
+    expect: {pools: {barn: {warnings: [The VM of Node barn000001 no longer exists. Delete the Node with kubectl.]}}, kubernetesEvents: {InstanceGone: 1}}
   - node: {name: barn000001, delete: true}
   - azure: {do: slowDeletes, for: 24h}
   - deleteNodes: {pool: barn, nodes: [barn000002]}
   - wait: 14m
     expect: {pools: {barn: {warnings: []}}}
   - wait: 3m
-    expect: {pools: {barn: {warnings: [{contains: instance 2 is still being deleted}]}}, kubernetesEvents: {SlowDelete: 1}}
+    expect: {pools: {barn: {warnings: [{contains: Instance 2 is still being deleted}]}}, kubernetesEvents: {SlowDelete: 1}}

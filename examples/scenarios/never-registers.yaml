@@ -10,7 +10,7 @@ steps:
   - deleteNodes: {pool: web, instances: ["1"], fake: true}
   - wait: 5m
     expect:
-      pools: {web: {reachableSize: 20, scaleUpError: {code: NodeNotRegistered}, warnings: [{contains: its last scale-up failed}]}}
+      pools: {web: {reachableSize: 20, scaleUpError: {code: NodeNotRegistered}, warnings: [{contains: last scale-up failed}]}}
       kubernetesEvents: {ScaleUpFailed: 1}
   - increase: {pool: web, delta: 1}
   - wait: 2m

@@ -13,4 +13,4 @@ steps:
     expect: {error: {contains: no proof}, azure: {web: {deletes: 0}}}
   - clusterDown: false
   - wait: 1m
-    expect: {pools: {web: {errors: [Other/OSProvisioningTimedOut], warnings: []}}}
+    expect: {pools: {web: {errors: [Other/OSProvisioningTimedOut], problems: [{reason: InstanceFailed}]}}}

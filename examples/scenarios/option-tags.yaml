@@ -26,7 +26,7 @@ steps:
         k8s.io_cluster-autoscaler_node-template_autoscaling-options_scaledowndisabled: "TRUE"
   - deliver: {}
     expect:
-      pools: {web: {warnings: [{contains: not a number from 0 to 1}, {contains: clash}]}}
+      pools: {web: {warnings: [{contains: not a number from 0 to 1}, {contains: Someone else has set the annotation}]}}
       kubernetesEvents: {InvalidOptionTag: 1, AnnotationClash: 1}
       nodes:
         web000000:

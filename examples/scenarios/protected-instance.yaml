@@ -9,7 +9,7 @@ steps:
     expect: {pools: {barn: {scaleDownFloor: 3}}}
   - sweep: true
     expect:
-      pools: {barn: {scaleDownFloor: null, warnings: [{contains: instance 1 is protected}]}}
+      pools: {barn: {scaleDownFloor: null, warnings: [{contains: Instance 1 is protected}]}}
       nodes: {barn000001: {annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"}}, barn000000: {annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: null}}}
       kubernetesEvents: {InstanceProtected: 1}
   - deleteNodes: {pool: barn, nodes: [barn000000, barn000001]}

@@ -12,7 +12,7 @@ azure:
 steps:
   - expect:
       pools:
-        web: {maxSize: 20, reachableSize: 7, limitedBy: {reason: Quota}, warnings: [], notes: {contains: it can grow to 7}}
+        web: {maxSize: 20, reachableSize: 7, limitedBy: {reason: Quota}, warnings: [], notes: {contains: can grow to 7}}
         batch: {reachableSize: 3}
         old: {reachableSize: 20, limitedBy: null}
         spot: {reachableSize: 20}
@@ -21,7 +21,7 @@ steps:
       azure: {web: {written: [7]}}
       calls: {writes: 1}
       pools:
-        web: {targetSize: 7, reachableSize: 7, warnings: [{contains: it cannot grow}]}
+        web: {targetSize: 7, reachableSize: 7, warnings: [{contains: The pool cannot grow}]}
         batch: {reachableSize: 1}
   - say: A repeat adds nothing, and a new request finds no room without asking Azure.
     increase: {pool: web, delta: 8, partial: true, key: a}

@@ -17,4 +17,4 @@ steps:
   - node: {name: barn000002, delete: true}
     expect: {pools: {barn: {errors: [OutOfResources/AllocationFailed]}}}
   - wait: 10m
-    expect: {pools: {barn: {expectedNodes: 3, warnings: []}}, azure: {barn: {deletes: 1}}}
+    expect: {pools: {barn: {expectedNodes: 3, problems: [{reason: InstanceFailed}]}}, azure: {barn: {deletes: 1}}}

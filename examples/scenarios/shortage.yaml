@@ -16,7 +16,7 @@ steps:
   - wait: 10s
     expect:
       pools:
-        a: {expectedNodes: 3, reachableSize: 3, scaleUpError: {code: ZonalAllocationFailed}, warnings: {contains: its last scale-up failed}}
+        a: {expectedNodes: 3, reachableSize: 3, scaleUpError: {code: ZonalAllocationFailed}, warnings: {contains: last scale-up failed}}
         b: {reachableSize: 2, limitedBy: {reason: Shortage, message: {contains: "shop:a"}}}
         c: {reachableSize: 0}
         d: {reachableSize: 0}

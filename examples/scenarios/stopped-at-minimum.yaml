@@ -14,7 +14,7 @@ steps:
   - say: Once the two that are left are annotated, it is free to remove the stopped one.
     wait: 2m
     expect:
-      pools: {barn: {scaleDownFloor: null, warnings: [{contains: "instance 3 does not work"}]}}
+      pools: {barn: {scaleDownFloor: null, warnings: [{contains: "Instance 3 is stopped or failed"}]}}
       nodes: {barn000000: {annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"}}, barn000001: {annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"}}, barn000003: {annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: null}}}
       kubernetesEvents: {AtMinimum: 1}
   - deleteNodes: {pool: barn, nodes: [barn000003]}

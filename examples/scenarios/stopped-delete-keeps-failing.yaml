@@ -17,4 +17,4 @@ steps:
   - azure: {do: protect, set: spot, instance: "0"}
   - azure: {do: protect, set: spot, instance: "1"}
   - wait: 3m
-    expect: {pools: {spot: {warnings: {contains: "stoppedinstances=replace has not removed it"}}}}
+    expect: {pools: {spot: {warnings: {contains: "stoppedinstances is set to replace, but"}}}}

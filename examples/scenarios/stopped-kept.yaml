@@ -6,7 +6,7 @@ steps:
   - azure: {do: evict, set: spot, instance: "0"}
   - node: {name: spot000000, ready: false}
   - wait: 10m
-    expect: {azure: {spot: {deletes: 0}}, pools: {spot: {warnings: [{contains: "instance 0 is stopped"}]}}, kubernetesEvents: {StoppedInstances: 1}}
+    expect: {azure: {spot: {deletes: 0}}, pools: {spot: {warnings: [{contains: "Instance 0 is stopped"}]}}, kubernetesEvents: {StoppedInstances: 1}}
   - azure: {do: setTags, set: spot, tags: {max: "5"}}
   - deliver: {}
     expect: {pools: {spot: {warnings: []}}}

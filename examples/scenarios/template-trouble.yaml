@@ -9,7 +9,7 @@ azure:
 steps:
   - wait: 20m
     expect:
-      pools: {mixed: {warnings: [{contains: it cannot scale from zero}]}, gpu: {limitedBy: {reason: Restricted}}}
+      pools: {mixed: {warnings: [{contains: cannot scale from zero}]}, gpu: {limitedBy: {reason: Restricted}}}
       kubernetesEvents: {NoTemplate: 1}
   - azure: {do: addSKU, size: Standard_NC6s_v3}
   - wait: 2h

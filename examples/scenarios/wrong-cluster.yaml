@@ -14,7 +14,7 @@ steps:
   - deleteNodes: {pool: barn, instances: ["0"], fake: true}
     expect: {error: {contains: look at the cluster that these VMs belong to}, azure: {barn: {deletes: 0}}}
   - wait: 1m
-    expect: {pools: {barn: {warnings: {contains: "instance 0, 1 is running, but no instance of the pool has a Node"}}}, kubernetesEvents: {NoNodes: 1}}
+    expect: {pools: {barn: {warnings: {contains: "Instances 0, 1 are running, but no instance of the pool has a Node"}}}, kubernetesEvents: {NoNodes: 1}}
   - say: A VM that headcount saw arrive, and never saw register, may go.
     deleteNodes: {pool: barn, instances: ["2"], fake: true}
   - say: One Node shows that this is the right cluster.

@@ -20,6 +20,8 @@ const (
 	trustTime = 15 * time.Second
 	// pageSize is how many VMs Azure is expected to list in one call.
 	pageSize = 100
+	// RejectionTime is how long a rejected delete is remembered.
+	RejectionTime = 15 * time.Minute
 )
 
 // Rejection is a delete that the backend has said no to. The autoscaler asks again on each loop, so it is held back.
@@ -83,7 +85,7 @@ func (r *Record) holdAfter(env pool.Env, w size.Write, allowance pace.Allowance,
 		}
 	case fault.Is(err, fault.Rejected):
 		last := &Rejection{Backoff: pool.Timer{For: 5 * time.Second}} // so that the first hold outlasts one loop
-		if again && env.Age(r.Rejected.Backoff.From) < setbackWarningTime {
+		if again && env.Age(r.Rejected.Backoff.From) < RejectionTime {
 			last = r.Rejected
 		}
 		r.Rejected = &Rejection{

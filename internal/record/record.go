@@ -1,5 +1,5 @@
 // Package record is the stored document of one pool. It joins the size rules, the matching of Nodes, the
-// supply and the pacing, and adds what follows from them: the history, the outbox, the view and the warnings.
+// supply and the pacing, and adds what follows from them: the history and the outbox.
 //
 // It does no I/O. The caller stores the changed Record and carries out its effects.
 package record
@@ -13,7 +13,6 @@ import (
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/size"
-	"headcount.dev/headcount/internal/supply"
 )
 
 // Record is all that the ledger keeps of one pool.
@@ -47,7 +46,7 @@ type Record struct {
 	Dropped  int              `json:"dropped,omitempty"`  // events that a full outbox lost
 	Reported []string         `json:"reported,omitempty"` // keys of the notices that the cluster has been told
 
-	offer supply.Offer // see Offered
+	ProblemsSince map[string]time.Time `json:"problemsSince,omitempty"` // when each current problem was first seen; package view makes the keys
 }
 
 // New returns the record of a pool that has not been read.

@@ -3,7 +3,6 @@ package record
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/size"
 )
 
@@ -39,9 +39,8 @@ func TestHistoryAndOutboxAreBounded(t *testing.T) {
 	for n := range maxOutbox + 10 {
 		observe(r, n%2)
 	}
-	view := r.View(testEnv())
-	if len(view.History) != maxHistory || view.OutboxDepth != maxOutbox || view.DroppedEvents != 10 || !strings.Contains(fmt.Sprint(view.Warnings), "10 events dropped") {
-		t.Errorf("%d changes, %d events, %d dropped, %q", len(view.History), view.OutboxDepth, view.DroppedEvents, view.Warnings)
+	if len(r.History) != maxHistory || len(r.Outbox) != maxOutbox || r.Dropped != 10 {
+		t.Errorf("%d changes, %d events, %d dropped", len(r.History), len(r.Outbox), r.Dropped)
 	}
 }
 
@@ -66,7 +65,9 @@ func TestARecordWithoutUIDsLearnsThemWithoutEvents(t *testing.T) {
 	}
 	r.Answer(env, *w, pool.Acceptance{Token: "token"}, pace.Allowance{}, nil)
 	r.Outbox = nil
-	phases := func() string { return fmt.Sprint(r.Phases(), len(r.Outbox), len(r.View(env).Operations)) }
+	phases := func() string {
+		return fmt.Sprint(r.Phases(), len(r.Outbox), seq.Count(r.Deletes, func(d size.Delete) bool { return len(d.Names()) > 0 }))
+	}
 
 	leaving.UID, staying.UID = "first", "other"
 	if observe(r, 1, leaving, staying); phases() != "[Deleting Running] 0 1" {

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"time"
 
 	"headcount.dev/headcount/internal/pool"
@@ -43,24 +42,4 @@ func (r *Record) newEvictions(env pool.Env) int {
 	return seq.Count(r.Instances, func(i pool.Instance) bool {
 		return i.Deallocated && i.DeallocatedAt.After(r.Growth.EvictedAt) && env.Age(i.DeallocatedAt) < evictionTime
 	})
-}
-
-// stoppedAdvice says what to do about a stopped instance that is in the way.
-func (r *Record) stoppedAdvice() string {
-	switch {
-	case !r.Evictable():
-		return "start it or delete it"
-	case r.Options().Values[pool.StoppedInstances] == pool.ReplaceStopped:
-		return "stoppedinstances=replace has not removed it, so start it or delete it"
-	}
-	return "start it, delete it, or have deallocated instances deleted with the option stoppedinstances=replace"
-}
-
-// futileReplacing is the warning for a pool that asks for evicted VMs to be replaced, and can have none.
-func (r *Record) futileReplacing() string {
-	options := r.Options()
-	if r.Evictable() || options.Values[pool.StoppedInstances] != pool.ReplaceStopped {
-		return ""
-	}
-	return fmt.Sprintf("tag %q has no effect: only evicted spot VMs are replaced, and this pool has regular VMs; remove the tag", options.Sources[pool.StoppedInstances])
 }

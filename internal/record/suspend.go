@@ -6,12 +6,8 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-const (
-	// suspendPause is how long after a refusal the Suspended condition is tried again.
-	suspendPause = 30 * time.Minute
-
-	suspendNote = "headcount may not patch nodes/status, so it leaves the Suspended condition of stopped Nodes as it is; the suspend component grants that"
-)
+// suspendPause is how long after a refusal the Suspended condition is tried again.
+const suspendPause = 30 * time.Minute
 
 // TriesSuspending reports whether a pass should write Suspended conditions or, if none is due, forget a refusal.
 func (r *Record) TriesSuspending(env pool.Env, due bool) bool {

@@ -69,8 +69,8 @@ func (r *Record) learn(env pool.Env, census nodes.Census) {
 	}
 }
 
-// nextNode is the template as callers see it. It is put together each time, so a changed setting applies at once.
-func (r *Record) nextNode(env pool.Env) *api.Template {
+// NextNode is the template as callers see it. It is put together each time, so a changed setting applies at once.
+func (r *Record) NextNode(env pool.Env) *api.Template {
 	return env.WithoutStartupTaints(r.Lesson.Over(env, r.Template))
 }
 

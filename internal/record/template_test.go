@@ -87,7 +87,7 @@ func (c *class) after(minutes int, want string) *api.Template {
 	if again, _ := json.Marshal(r); string(again) != string(c.stored) {
 		c.Errorf("the same census changes the record from\n%s\nto\n%s", c.stored, again)
 	}
-	t := r.View(c.env).Template
+	t := r.NextNode(c.env)
 	var got []string
 	add := func(source api.Source, word string) {
 		if source == api.FromNodes {

@@ -2,9 +2,10 @@ package sandbox_test
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -27,7 +28,7 @@ func (w *aksWorld) checkTold() {
 	before, asked := w.agentPool(), w.Clock.Now()
 	_ = w.Tell(w.t.Context(), w.poolChange())
 	view, _ := w.view()
-	unread := slices.ContainsFunc(view.Warnings, func(text string) bool { return strings.Contains(text, "only its scale set is tracked") })
+	unread := slices.ContainsFunc(view.Problems, func(p api.Problem) bool { return p.Reason == reason.AKSNotRead })
 	if view.ObservedAt.Before(asked) || unread || before.Autoscaled || before.State != sim.Upgrading || w.agentPool() != before {
 		return
 	}
@@ -48,7 +49,7 @@ func (w *aksWorld) checkRestore() {
 	set := w.set()
 	view, _ := w.view()
 	// A write would replace a deallocated VM, and nobody has asked for one.
-	deallocated := slices.ContainsFunc(view.Warnings, func(text string) bool { return strings.Contains(text, "the scale-down mode is Delete") })
+	deallocated := slices.ContainsFunc(view.Problems, func(p api.Problem) bool { return p.Reason == reason.AKSReplacesDeallocated })
 	noCount := w.system && count(set.Instances, works) == 0 // AKS takes no count below 1
 	if w.leftOver && !noCount && !deallocated && !w.has(sim.KeepsStoredCount) && !w.Azure.InFlight() {
 		w.require(set.AgentPool.StoredCount <= len(set.Instances), "AKS still aims for %+v, and has %d VMs; warnings: %q", set.AgentPool, len(set.Instances), view.Warnings)

@@ -225,7 +225,7 @@ func (c *Cluster) Report(_ context.Context, notice api.Notice) error {
 	if c.down {
 		return errClusterDown
 	}
-	if !slices.Contains(c.notices, notice) {
+	if key := notice.Key(); !slices.ContainsFunc(c.notices, func(n api.Notice) bool { return n.Key() == key }) {
 		c.notices = append(c.notices, notice)
 	}
 	return nil

@@ -15,7 +15,9 @@ import (
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/settings"
+	"headcount.dev/headcount/internal/view"
 	"headcount.dev/headcount/simulator/export"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -86,18 +88,18 @@ func (p *Plan) hedge(state export.State) {
 	}
 	unsure := map[string]bool{}
 	for n := range p.Pools {
-		view := &p.Pools[n]
-		if !slices.Contains(state.Incomplete, string(view.ID)) {
+		shown := &p.Pools[n]
+		if !slices.Contains(state.Incomplete, string(shown.ID)) {
 			continue
 		}
-		for _, stray := range view.UnlistedNodes {
+		for _, stray := range shown.UnlistedNodes {
 			unsure[stray.Node] = true
 		}
-		view.Instances = slices.DeleteFunc(view.Instances, func(i api.Instance) bool { return i.Placeholder })
-		view.Warnings = slices.DeleteFunc(view.Warnings, func(w string) bool { return strings.HasPrefix(w, pool.GoneNodesWarning) })
-		view.UnlistedNodes = nil
+		shown.Instances = slices.DeleteFunc(shown.Instances, func(i api.Instance) bool { return i.Placeholder })
+		*shown = view.Without(*shown, reason.InstanceGone)
+		shown.UnlistedNodes = nil
 	}
-	p.Notices = slices.DeleteFunc(p.Notices, func(n api.Notice) bool { return n.Reason == pool.GoneNodeReason })
+	p.Notices = slices.DeleteFunc(p.Notices, func(n api.Notice) bool { return n.Reason == reason.InstanceGone })
 	p.Changes = slices.DeleteFunc(p.Changes, func(c handlers.Change) bool {
 		if unsure[c.Node] {
 			delete(c.Set, nodes.PhaseAnnotation)
@@ -110,15 +112,15 @@ func (p *Plan) hedge(state export.State) {
 func (p *Plan) hedgeSizes(state export.State) {
 	for _, set := range state.Sets {
 		n := slices.IndexFunc(p.Pools, func(v api.Pool) bool {
-			return string(v.ID) == set.Pool && v.Template != nil && strings.HasPrefix(v.Template.Error, pool.UnlistedSize)
+			return string(v.ID) == set.Pool && v.Template != nil && v.Template.UnlistedSize
 		})
 		if n < 0 {
 			continue
 		}
-		view := &p.Pools[n]
-		view.Warnings = slices.DeleteFunc(view.Warnings, func(w string) bool { return strings.HasSuffix(w, view.Template.Error) })
-		view.Template.Error = fmt.Sprintf("no file describes size %q in %s", set.Size, set.Location)
-		p.Notes = append(p.Notes, fmt.Sprintf("%s: %s, so its template is unknown: add `az vm list-skus -l REGION -r virtualMachines --all`", view.ID, view.Template.Error))
+		shown := &p.Pools[n]
+		*shown = view.Without(*shown, reason.NoTemplate)
+		shown.Template.Error = fmt.Sprintf("no file describes size %q in %s", set.Size, set.Location)
+		p.Notes = append(p.Notes, fmt.Sprintf("%s: %s, so its template is unknown: add `az vm list-skus -l REGION -r virtualMachines --all`", shown.ID, shown.Template.Error))
 	}
 }
 

@@ -1,0 +1,63 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
+	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/size"
+	"headcount.dev/headcount/internal/supply"
+)
+
+// failureWarningTime is how long a pool reports a failed scale-up that no other follows. It is the autoscaler's longest back-off.
+const failureWarningTime = 30 * time.Minute
+
+// reach returns the largest size that the pool can have now. If that is below the maximum, it also returns what limits it.
+func reach(env pool.Env, r *record.Record, offer supply.Offer, bounds pool.Bounds) (int, *api.Limit) {
+	ceiling := r.Ceiling(bounds)
+	if paused := r.PausedUp(env); paused != nil && r.Expected() < ceiling {
+		return r.Expected(), &api.Limit{Reason: api.LimitPaused, Message: size.PauseWords(paused), Until: paused.Until}
+	}
+	if hold := r.Hold(env); hold.Why != "" && r.Expected() < ceiling {
+		return r.Expected(), &api.Limit{Reason: api.LimitBusy, Message: hold.Why}
+	}
+	if offer.Limit == nil || offer.Likely >= ceiling-r.Expected() {
+		return ceiling, nil
+	}
+	return r.Expected() + offer.Likely, offer.Limit
+}
+
+// scaleUpError returns why the last scale-up failed. It is nil once an instance has come up, the quota has grown enough, or the failure is old.
+func scaleUpError(env pool.Env, r *record.Record, offer supply.Offer) *api.Failure {
+	if offer.Relieved || r.Growth.Outside || env.Age(r.Growth.FailedAt) >= failureWarningTime {
+		return nil
+	}
+	return r.Growth.Failure
+}
+
+// growth lists what keeps a scalable pool from growing.
+func (l *list) growth(offer supply.Offer, bounds pool.Bounds) {
+	r := l.r
+	if failure := scaleUpError(l.env, r, offer); failure != nil {
+		l.add(reason.ScaleUpFailed, failure.Code, "The pool's last scale-up failed: %s", failure)
+	}
+	reachable, limit := reach(l.env, r, offer, bounds)
+	stuck := reachable <= r.Expected()
+	if stuck && limit != nil && limit.Reason != api.LimitPaused && limit.Reason != api.LimitBusy { // A pause and a hold are problems of their own.
+		l.add(reason.ScaleUpLimited, string(limit.Reason), "The pool cannot grow: %s", limit.Message)
+	}
+	stopped := r.StoppedInTheWay(stuck && (limit == nil || limit.Reason == api.LimitQuota))
+	if len(stopped) == 0 || r.HasReplaceable(l.env) {
+		return
+	}
+	var advice string
+	if tag := l.tag(pool.StoppedInstances); r.Evictable() && r.Options().Values[pool.StoppedInstances] == pool.ReplaceStopped {
+		advice = fmt.Sprintf("The tag %s is set to replace, but headcount has not been able to do that.", tag)
+	} else if r.Evictable() {
+		advice = fmt.Sprintf("To have headcount delete deallocated instances, set the tag %s to replace.", tag)
+	}
+	l.addAll(stopped, reason.StoppedInstances, "", "Instance{|s} %s {is|are} stopped, and {keeps|keep} the pool from growing. Start or delete {it|them}. %s", advice)
+}

@@ -1,0 +1,105 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/supply"
+	"headcount.dev/headcount/internal/text"
+)
+
+// Problem is one of a pool's problems, with the Kubernetes Events that report it.
+type Problem struct {
+	api.Problem
+	key    string // It stays the same while the problem lasts, even if the message changes.
+	events []api.Notice
+}
+
+// Problems is a pool's list of problems.
+type Problems []Problem
+
+// ProblemsOf lists everything that a pool's record shows to be wrong. The list of a healthy pool is empty.
+func ProblemsOf(env pool.Env, r *record.Record, offer supply.Offer) Problems {
+	l := &list{env: env, r: r}
+	l.reads()
+	l.matching()
+	l.holds()
+	if bounds, err := r.Scalable(env.Policy); err == nil {
+		l.growth(offer, bounds)
+		l.shrinking(bounds)
+		l.requests()
+		l.scalingOptions()
+	}
+	l.sizes()
+	l.tags()
+	l.instances()
+	l.template()
+	l.ledger()
+	return l.found
+}
+
+// Notices returns the Kubernetes Events that report the problems.
+func (ps Problems) Notices() (notices []api.Notice) {
+	for _, p := range ps {
+		notices = append(notices, p.events...)
+	}
+	return notices
+}
+
+// FirstSeen returns the times to store in the record's ProblemsSince, given those that it has now.
+func (ps Problems) FirstSeen(before map[string]time.Time, now time.Time) map[string]time.Time {
+	since := map[string]time.Time{}
+	for _, p := range ps {
+		since[p.key] = cmp.Or(before[p.key], now)
+	}
+	return since
+}
+
+// list collects the problems of one record.
+type list struct {
+	env   pool.Env
+	r     *record.Record
+	found Problems
+}
+
+// add lists a problem that is reported by one Event on the pool.
+//
+// The topic tells apart problems that have the same reason, and each topic gets its own Event. So it must
+// not contain anything that changes while the problem lasts, such as a count or the text of an error.
+func (l *list) add(reason, topic, format string, args ...any) {
+	message, key := sentence(fmt.Sprintf(format, args...)), text.Digest(reason, topic)
+	// A problem that no pass has stored yet is dated by the reading. The current time would differ in every reply.
+	since := cmp.Or(l.r.ProblemsSince[key], l.r.ObservedAt)
+	l.found = append(l.found, Problem{
+		Problem: api.Problem{Reason: reason, Message: message, Since: since}, key: key,
+		events: []api.Notice{{Kind: "Pool", Name: string(l.r.ID), Reason: reason, Message: message, Topic: key}},
+	})
+}
+
+// addAll lists a problem that several instances or Nodes share, if there are any. See naming for the format.
+func (l *list) addAll(names []string, reason, topic, format string, args ...any) {
+	if len(names) > 0 {
+		l.add(reason, topic, "%s", naming(names, format, args...))
+	}
+}
+
+// addEach is like addAll, but makes an Event for each name. The Event is on nodes[n], or on the pool if that is empty.
+func (l *list) addEach(names, nodes []string, reason, topic, format string, args ...any) {
+	if len(names) == 0 {
+		return
+	}
+	l.addAll(names, reason, topic, format, args...)
+	problem := &l.found[len(l.found)-1]
+	problem.events = nil
+	for n, name := range names {
+		event := api.Notice{Kind: "Node", Name: nodes[n], Reason: reason, Message: sentence(naming([]string{name}, format, args...)), Topic: topic + "/" + name}
+		if event.Name == "" {
+			event.Kind, event.Name = "Pool", string(l.r.ID)
+		}
+		problem.events = append(problem.events, event)
+	}
+}

@@ -1,0 +1,43 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/text"
+)
+
+// naming formats a message whose first argument is a list of names. Where the format has {one|many},
+// the number of names decides between the two. Braces in the names and arguments are left alone.
+func naming(names []string, format string, args ...any) string {
+	parts := strings.Split(format, "{")
+	for n, part := range parts[1:] {
+		choice, rest, _ := strings.Cut(part, "}")
+		word, many, _ := strings.Cut(choice, "|")
+		if len(names) > 1 {
+			word = many
+		}
+		parts[n+1] = word + rest
+	}
+	return fmt.Sprintf(strings.Join(parts, ""), append([]any{text.Some(names)}, args...)...)
+}
+
+// sentence gives a capital and a full stop to text that was written to follow a colon, as errors are.
+func sentence(s string) string {
+	s = strings.TrimSpace(s)
+	if s != "" && 'a' <= s[0] && s[0] <= 'z' && !strings.HasPrefix(s, "headcount") {
+		s = strings.ToUpper(s[:1]) + s[1:]
+	}
+	if s == "" || strings.HasSuffix(s, "?") {
+		return s
+	}
+	return strings.TrimSuffix(s, ".") + "."
+}
+
+func namesOf(instances []pool.Instance) (names []string) {
+	for _, instance := range instances {
+		names = append(names, instance.Name)
+	}
+	return names
+}
