@@ -33,7 +33,7 @@ type invocation struct {
 }
 
 func (r *Reconciler) invoke() *invocation {
-	return &invocation{Reconciler: r, supply: supplystore.New(r.deps.Store, r.env), seen: nodes.Census{NoCluster: r.deps.Cluster == nil}}
+	return &invocation{Reconciler: r, supply: supplystore.New(r.deps.Store, r.snapshots, r.env), seen: nodes.Census{NoCluster: r.deps.Cluster == nil}}
 }
 
 func (in *invocation) postpone(err error) {
@@ -52,7 +52,7 @@ func (in *invocation) logPostponed(ctx context.Context) {
 
 // share enters a pool's usage in the supply, and returns its headroom.
 func (in *invocation) share(ctx context.Context, rec *record.Record) supply.Offer {
-	offer, err := in.supply.Enter(ctx, rec)
+	offer, err := in.supply.Enter(ctx, rec, in.sweeping)
 	in.postpone(err)
 	return offer
 }

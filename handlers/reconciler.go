@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/handlers/historystore"
+	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/work"
@@ -49,6 +50,7 @@ type Reconciler struct {
 
 	looksOnce  bool // see LookOnce
 	history    *historystore.Store
+	snapshots  *supplystore.Snapshots
 	eventNoted *atomic.Pointer[time.Time] // as this process last saw it in the store
 }
 
@@ -58,7 +60,7 @@ func New(config Config, deps Deps) *Reconciler {
 	now := func() time.Time { return deps.Clock.Now() }
 	store, historyStore := ledger.Watch(deps.Store, now), ledger.Watch(deps.Store, now)
 	deps.Store = store
-	r := &Reconciler{config: config, deps: deps, store: store, eventNoted: new(atomic.Pointer[time.Time])}
+	r := &Reconciler{config: config, deps: deps, store: store, snapshots: supplystore.NewSnapshots(store), eventNoted: new(atomic.Pointer[time.Time])}
 	r.history = historystore.New(historyStore, r.env, deps.Log)
 	if deps.Cluster != nil && deps.Lister != nil {
 		r.roster = newRosterCache(store)

@@ -33,24 +33,24 @@ func NewReader(azure Source, env func() pool.Env) Reader {
 }
 
 // Read returns a supply that has only these pools. A failed call to Azure is noted in it.
-func (q Reader) Read(ctx context.Context, holdings ...supply.Holding) *supply.Book {
+func (q Reader) Read(ctx context.Context, pools ...supply.Holding) *supply.Book {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	book, env := &supply.Book{}, q.env()
+	state, env := &supply.Book{}, q.env()
 	azure := q.azure
 	if azure == nil {
-		return book
+		return state
 	}
-	for _, holding := range holdings {
-		book.Take(env, holding)
+	for _, usage := range pools {
+		state.Take(env, usage)
 	}
-	for _, region := range book.RegionNames() {
-		for _, group := range book.WantedReservations(env, region) {
+	for _, region := range state.RegionNames() {
+		for _, group := range state.WantedReservations(env, region) {
 			reserved, err := azure.Reservations(ctx, group)
-			book.TakeReservation(env, region, group, reserved, err)
+			state.TakeReservation(env, region, group, reserved, err)
 		}
 		sizes, err := azure.Sizes(ctx, region)
-		if book.TakeSizes(env, region, sizes, err); !book.WantsUsage(env, region) {
+		if state.TakeSizes(env, region, sizes, err); !state.WantsUsage(env, region) {
 			continue
 		}
 		read, known := q.usage[region]
@@ -58,7 +58,7 @@ func (q Reader) Read(ctx context.Context, holdings ...supply.Holding) *supply.Bo
 			read.quotas, read.err = azure.Usage(ctx, region)
 			q.usage[region] = read
 		}
-		book.TakeUsage(env, region, read.quotas, read.err)
+		state.TakeUsage(env, region, read.quotas, read.err)
 	}
-	return book
+	return state
 }

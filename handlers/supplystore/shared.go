@@ -4,6 +4,7 @@
 package supplystore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -32,16 +33,17 @@ type Source interface {
 
 // Shared is the supply as the passes of one invocation share it. It is loaded when it is first needed.
 type Shared struct {
-	store ledger.Store
-	env   func() pool.Env
+	store     ledger.Store
+	snapshots *Snapshots
+	env       func() pool.Env
 
 	mu  sync.Mutex
 	doc *ledger.Document[supply.Book]
 }
 
 // New returns the supply for one invocation. It makes no call.
-func New(store ledger.Store, env func() pool.Env) *Shared {
-	return &Shared{store: store, env: env}
+func New(store ledger.Store, snapshots *Snapshots, env func() pool.Env) *Shared {
+	return &Shared{store: store, snapshots: snapshots, env: env}
 }
 
 // kept reports whether the supply is stored at all, which it is only while scaling is on or previewed.
@@ -53,15 +55,15 @@ func (s *Shared) kept() bool {
 // Read returns the caller's own copy of the supply, for a view. If the store fails, the copy has no limits.
 func (s *Shared) Read(ctx context.Context) *supply.Book {
 	if s.kept() {
-		if book, err := ledger.Read[supply.Book](ctx, s.store, Key); err == nil {
-			return book
+		if state, err := ledger.Read[supply.Book](ctx, s.store, Key); err == nil && s.snapshots.attach(ctx, state) == nil {
+			return state
 		}
 	}
 	return &supply.Book{}
 }
 
-// with lends the document to one user at a time.
-func (s *Shared) with(ctx context.Context, use func(*ledger.Document[supply.Book]) error) error {
+// with loads the document, and lets one caller at a time use it.
+func (s *Shared) with(ctx context.Context, use func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.doc == nil {
@@ -71,61 +73,82 @@ func (s *Shared) with(ctx context.Context, use func(*ledger.Document[supply.Book
 		}
 		s.doc = doc
 	}
-	return use(s.doc)
+	if err := s.snapshots.attach(ctx, s.doc.Value); err != nil {
+		return err
+	}
+	return use()
+}
+
+// update changes the document. After a lost race the other writer's version may need a newer snapshot.
+func (s *Shared) update(ctx context.Context, change func(*supply.Book)) error {
+	var readErr error
+	err := s.doc.Update(ctx, func(state *supply.Book) {
+		if readErr = s.snapshots.attach(ctx, state); readErr == nil {
+			change(state)
+		}
+	})
+	return cmp.Or(err, readErr)
 }
 
 // Enter stores a pool's usage, and returns its headroom. An increase must be entered before it is
 // sent, or another pool could learn of its cores from Azure first, and they would count twice.
-func (s *Shared) Enter(ctx context.Context, rec *record.Record) (offer supply.Offer, err error) {
+// Only a sweep sets compact, because compacting writes the usage of all pools.
+func (s *Shared) Enter(ctx context.Context, rec *record.Record, compact bool) (supply.Offer, error) {
 	if !s.kept() || !pool.IsScaleSet(rec.Set.Resource) {
-		return offer, nil
+		return supply.Offer{}, nil
 	}
+	return s.enter(ctx, rec.Holding(s.env()), compact)
+}
+
+func (s *Shared) enter(ctx context.Context, usage supply.Holding, compact bool) (headroom supply.Offer, err error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	env := s.env()
-	holding := rec.Holding(env)
-	err = s.with(ctx, func(doc *ledger.Document[supply.Book]) (err error) {
-		if !doc.Value.Knows(holding) {
-			err = doc.Update(ctx, func(book *supply.Book) { book.Take(env, holding) })
+	err = s.with(ctx, func() (err error) {
+		if !s.doc.Value.Knows(usage) {
+			err = s.update(ctx, func(state *supply.Book) { state.Take(env, usage) })
 		}
-		offer = doc.Value.Offer(env, holding)
+		headroom = s.doc.Value.Offer(env, usage)
+		if err == nil && compact && s.doc.Value.WantsCompacting() {
+			return s.compact(ctx)
+		}
 		return err
 	})
-	return offer, err
+	return headroom, err
 }
 
 // Refresh drops the pools that are gone, and reads each region's sizes, reservations and usage when they are due.
 // It returns the supply's notices. Azure is nil if all pools are Cluster API's.
 func (s *Shared) Refresh(ctx context.Context, azure Source, gone func(pool.ID) bool) (notices []api.Notice, err error) {
-	err = s.with(ctx, func(doc *ledger.Document[supply.Book]) error {
-		err := doc.Update(ctx, func(book *supply.Book) { book.Tidy(s.env(), gone) })
+	err = s.with(ctx, func() error {
+		err := s.update(ctx, func(state *supply.Book) { state.Prune(s.env(), gone) })
 		if azure != nil && err == nil {
-			err = work.Each(1, doc.Value.RegionNames(), func(region string) error { return s.readRegion(ctx, azure, doc, region) })
+			err = work.Each(1, s.doc.Value.RegionNames(), func(region string) error { return s.readRegion(ctx, azure, region) })
 		}
-		notices = doc.Value.Notices()
+		notices = s.doc.Value.Notices()
 		return err
 	})
 	return notices, err
 }
 
 // readRegion fails only if the supply cannot be stored. A failed call to Azure is noted in the supply.
-func (s *Shared) readRegion(ctx context.Context, azure Source, doc *ledger.Document[supply.Book], region string) error {
+func (s *Shared) readRegion(ctx context.Context, azure Source, region string) error {
 	readCtx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
 	var err error
-	if doc.Value.WantsSizes(s.env(), region) {
+	if s.doc.Value.WantsSizes(s.env(), region) {
 		sizes, readErr := azure.Sizes(readCtx, region)
-		err = doc.Update(ctx, func(book *supply.Book) { book.TakeSizes(s.env(), region, sizes, readErr) })
+		err = s.update(ctx, func(state *supply.Book) { state.TakeSizes(s.env(), region, sizes, readErr) })
 	}
-	for _, group := range doc.Value.WantedReservations(s.env(), region) {
+	for _, group := range s.doc.Value.WantedReservations(s.env(), region) {
 		if err == nil && readCtx.Err() == nil {
 			reserved, readErr := azure.Reservations(readCtx, group)
-			err = doc.Update(ctx, func(book *supply.Book) { book.TakeReservation(s.env(), region, group, reserved, readErr) })
+			err = s.update(ctx, func(state *supply.Book) { state.TakeReservation(s.env(), region, group, reserved, readErr) })
 		}
 	}
-	if err == nil && readCtx.Err() == nil && doc.Value.WantsUsage(s.env(), region) {
+	if err == nil && readCtx.Err() == nil && s.doc.Value.WantsUsage(s.env(), region) {
 		usage, readErr := azure.Usage(readCtx, region)
-		err = doc.Update(ctx, func(book *supply.Book) { book.TakeUsage(s.env(), region, usage, readErr) })
+		err = s.update(ctx, func(state *supply.Book) { state.TakeUsage(s.env(), region, usage, readErr) })
 	}
 	if err != nil {
 		return fmt.Errorf("noting the quota of %s: %w", region, err)

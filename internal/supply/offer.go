@@ -11,15 +11,15 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Offer is how many more VMs a pool can have now. A count means nothing without its limit, so the zero Offer is unlimited.
+// Offer is a pool's headroom: how many more VMs it can have now. A count applies only if its limit is set, so the zero value is unlimited.
 type Offer struct {
-	// Likely is how many are worth asking for, and Limit is why not more. A Limit's message has no
+	// Likely is how many VMs are worth asking for, and Limit says why there are no more. The message has no
 	// number that changes, so that it stays one Kubernetes Event.
 	Likely int
 	Limit  *api.Limit
 
-	// Fits is how many the quota has room for. Only that cuts a request down, since
-	// nothing but a try can show that a shortage or a restriction has ended.
+	// Fits is how many the quota has room for. Only Fits reduces a request, because
+	// only an attempt can show that a shortage or a restriction has ended.
 	Fits int
 	// FitsQueued is how many of the pool's queued VMs it has room for, if they are sent before any others.
 	FitsQueued int
@@ -28,7 +28,7 @@ type Offer struct {
 	Relieved bool
 }
 
-// Offer is for a holding that the book has taken.
+// Offer returns the headroom of a pool. The caller must have passed its usage to Take.
 func (b *Book) Offer(env pool.Env, h Holding) Offer {
 	o := b.byQuota(env, h)
 	o.Likely, o.Limit = o.Fits, o.Quota
@@ -44,7 +44,7 @@ func (b *Book) Offer(env pool.Env, h Holding) Offer {
 
 func (b *Book) byQuota(env pool.Env, h Holding) Offer {
 	o := Offer{Fits: math.MaxInt, FitsQueued: math.MaxInt}
-	// Of the free VMs, the unclaimed are those that no queued request is waiting for.
+	// The argument unclaimed counts those of the free VMs that no queued request is waiting for.
 	narrow := func(free, unclaimed int, limit api.Limit) {
 		o.FitsQueued = min(o.FitsQueued, max(0, free))
 		if fits := max(0, unclaimed); fits < o.Fits {
@@ -74,7 +74,7 @@ func (b *Book) restricted(h Holding) bool {
 	if r == nil || r.SizesRead.Fault != "" {
 		return false // the last good list may be out of date
 	}
-	// A pool that has grown in spite of the list has disproved it, until Azure refuses it the size.
+	// If the pool has grown although its size is listed as restricted, the list is ignored until Azure refuses that size.
 	refused := h.Growth.Failure != nil && strings.EqualFold(h.Growth.Failure.Code, "SkuNotAvailable")
 	if h.Growth.GrewAt.After(r.SizeKnownAt[h.Kind.Size]) && !refused {
 		return false

@@ -7,13 +7,13 @@ import (
 )
 
 // Azure's usage is read seldom, and can lag. So a quota is kept in two parts: the cores of our pools, which
-// the ledger knows at once, and those of everyone else, which only Azure can tell. Whatever Azure says
-// while a write of ours has no answer may include that write or not, so it is never put down to the others.
+// the ledger knows at once, and those of everyone else, which only Azure can tell. While one of our writes has no
+// response, Azure's usage may or may not include it, so a difference of that size is never counted as someone else's.
 
 const (
 	// usageLagTime is how long the usage may take to show that a VM has come or gone.
 	usageLagTime = 3 * time.Minute
-	// usageLife is how long a reading of the usage is believed: until two more should have followed.
+	// usageLife is how long a reading of the usage is trusted, which is until two more reads should have followed.
 	usageLife = 2*idleUsageInterval + 5*time.Minute
 )
 
@@ -36,7 +36,7 @@ type Quota struct {
 	Sending int `json:"sending,omitempty"`
 	Queued  int `json:"queued,omitempty"`
 
-	// The usage may still show any value that Ours has had lately. Those are in the span; see forgetOld.
+	// Azure's usage may still reflect any value that Ours has had lately. The span covers those values; see forgetOld.
 	Span
 	Newer     *Span     `json:"newer,omitempty"` // the values since NewerAt
 	NewerAt   time.Time `json:"newerAt,omitzero"`
@@ -81,8 +81,8 @@ func (q *Quota) free() int {
 	return q.Limit - q.Others - q.Ours - q.Sending
 }
 
-// read takes in Azure's usage. Say that we have just gone from 8 cores to 28, and took others to have 10.
-// Any usage from 18 to 38 fits that, so only a number outside that range changes what we take others to have.
+// read applies Azure's usage. Suppose that our pools have just gone from 8 cores to 28, and Others is 10.
+// Any usage from 18 to 38 fits that, so only a number outside that range changes Others.
 func (q *Quota) read(env pool.Env, usage pool.Usage) {
 	q.forgetOld(env)
 	others := min(max(q.Others, usage.Used-q.High-q.Sending), usage.Used-q.Low)
@@ -92,8 +92,8 @@ func (q *Quota) read(env pool.Env, usage pool.Usage) {
 	q.Limit, q.Others, q.ReadAt = usage.Limit, others, env.Now
 }
 
-// refused takes in the numbers of a refusal. They do not lag, so they have all the cores that we had when
-// Azure refused. But the answers to our other writes may have overtaken the refusal, or may still be on their way.
+// refused applies the numbers in a quota error. They do not lag, so they include all the cores that we had when
+// Azure refused. But the responses to our other writes may have arrived before the error, or may still be on their way.
 func (q *Quota) refused(env pool.Env, said refusal, at time.Time) {
 	known := q.known(env)
 	if said.limit > 0 || !known {
@@ -158,12 +158,24 @@ func (r *Region) adopt(h Holding, sign int) {
 	names, cores := r.drawnOn(h)
 	h = r.charged(h)
 	for _, name := range names {
-		q, held := r.quota(name), sign*h.Held*cores
-		q.Ours, q.Others, q.Span = q.Ours+held, q.Others-held, q.plus(held)
-		if q.Newer != nil {
-			*q.Newer = q.Newer.plus(held)
-		}
-		q.Sending += sign * h.Sending * cores
-		q.Queued += sign * h.Queued * cores
+		r.quota(name).adopt(sign*h.Held*cores, sign*h.Sending*cores, sign*h.Queued*cores)
+	}
+}
+
+func (q *Quota) adopt(held, sending, queued int) {
+	q.Ours, q.Others, q.Span = q.Ours+held, q.Others-held, q.plus(held)
+	if q.Newer != nil {
+		*q.Newer = q.Newer.plus(held)
+	}
+	q.Sending, q.Queued = q.Sending+sending, q.Queued+queued
+}
+
+// recount makes our part of each quota the sum over these pools. No VM has come or gone, so Azure's total stays the same.
+func (r *Region) recount(pools []Holding) {
+	for _, q := range r.Quotas {
+		q.adopt(-q.Ours, -q.Sending, -q.Queued)
+	}
+	for _, h := range pools {
+		r.adopt(h, 1)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// This file says when a sweep reads a region's sizes and usage, and takes in the answers.
+// This file says when a sweep reads a region's sizes and usage, and stores the answers.
 
 const (
 	sizesInterval     = time.Hour
@@ -37,7 +37,7 @@ func newRead(env pool.Env, err error, grant string) Read {
 	case fault.Is(err, fault.Rejected):
 		return Read{At: env.Now, Wait: idleUsageInterval, Fault: fmt.Sprintf("Azure answered %s; allow %s", fault.Of(err).Code, grant)}
 	}
-	// Only the code is kept, so that a fault which lasts stays one notice.
+	// Only the code is kept, so that the notice stays the same while the failure lasts.
 	return Read{At: env.Now, Wait: max(busyInterval, fault.Of(err).RetryAfter), Fault: "Azure answered " + text.Clip(cmp.Or(fault.Of(err).Code, "nothing usable"), 100)}
 }
 
@@ -54,22 +54,21 @@ func (b *Book) RegionNames() []string {
 func (b *Book) WantsSizes(env pool.Env, region string) bool {
 	r, interval := b.region(region), sizesInterval
 	for _, h := range b.in(region) {
-		if _, sought := r.Sizes[h.Kind.Size]; !sought {
+		if _, listed := r.Sizes[h.Kind.Size]; !listed {
 			interval = 0
 		}
 	}
 	return r.SizesRead.due(env, interval)
 }
 
-// TakeSizes takes in all of a region's VM sizes, or the failure to read them.
+// TakeSizes stores all of a region's VM sizes, or the failure to read them.
 func (b *Book) TakeSizes(env pool.Env, region string, sizes map[string]pool.Size, err error) {
-	r, holdings := b.region(region), b.in(region)
+	r, pools := b.region(region), b.in(region)
 	if r.SizesRead = newRead(env, err, "Microsoft.Compute/skus/read on the subscription"); err != nil {
 		return
 	}
 	used, knownAt := map[string]pool.Size{}, map[string]time.Time{}
-	for _, h := range holdings {
-		r.adopt(h, -1) // its size may now have other cores, or another family
+	for _, h := range pools {
 		name := h.Kind.Size
 		used[name], knownAt[name] = sizes[name], env.Now
 		if reflect.DeepEqual(sizes[name], r.Sizes[name]) && !r.SizeKnownAt[name].IsZero() {
@@ -77,9 +76,7 @@ func (b *Book) TakeSizes(env pool.Env, region string, sizes map[string]pool.Size
 		}
 	}
 	r.Sizes, r.SizeKnownAt = used, knownAt
-	for _, h := range holdings {
-		r.adopt(h, 1)
-	}
+	r.recount(pools) // A size may now have other cores, or another family.
 }
 
 // WantsUsage reports whether to read a region's usage: seldom, unless our own is changing or a pool waits for more quota.
@@ -89,20 +86,20 @@ func (b *Book) WantsUsage(env pool.Env, region string) bool {
 		names, _ := r.drawnOn(h)
 		for _, name := range names {
 			drawn = true
-			// A size that came after the last read brings a quota that nobody has looked for.
-			unsought := r.quota(name).ReadAt.IsZero() && r.SizesRead.At.After(r.UsageRead.At)
-			if unsought || !r.quota(name).settled(env) {
+			// A size that was first listed after the last read of the usage may draw on a quota which that read ignored.
+			unread := r.quota(name).ReadAt.IsZero() && r.SizesRead.At.After(r.UsageRead.At)
+			if unread || !r.quota(name).settled(env) {
 				interval = busyInterval
 			}
 		}
-		if offer := b.Offer(env, h); offer.Fits == 0 && h.room() > 0 {
+		if b.Offer(env, h).Fits == 0 && h.room() > 0 {
 			interval = busyInterval
 		}
 	}
 	return drawn && r.UsageRead.due(env, interval)
 }
 
-// TakeUsage takes in a region's usage by quota, or the failure to read it.
+// TakeUsage stores a region's usage by quota, or the failure to read it.
 func (b *Book) TakeUsage(env pool.Env, region string, usage map[string]pool.Usage, err error) {
 	r := b.region(region)
 	r.UsageRead = newRead(env, err, "Microsoft.Compute/locations/usages/read on the subscription")

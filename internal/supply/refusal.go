@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// refusalTime is how long a refusal for quota is believed by itself.
+	// refusalTime is how long a refusal for quota is trusted without a read of the usage.
 	refusalTime = 3 * time.Minute
 
 	ceilingMessage = "Azure has just refused it more VMs, for want of quota"
 )
 
-// Ceiling is how many VMs a pool can hold, learnt from a refusal that fits no quota that we know it to draw on.
+// Ceiling is the most VMs that a pool can have. It comes from a quota error that names none of the pool's known quotas.
 type Ceiling struct {
 	VMs int       `json:"vms"`
 	At  time.Time `json:"at"`
@@ -67,14 +67,14 @@ func (b *Book) explainsFailure(h Holding) bool {
 	if !pool.OverQuota(failure) {
 		return false
 	}
-	if h.Growth.Asked == 0 { // we failed it ourselves, with the message of its limit
+	if h.Growth.Asked == 0 { // headcount failed the scale-up itself, with the limit's message.
 		return failure.Message != ceilingMessage
 	}
 	drawn, _ := b.Regions[h.Kind.Region].drawnOn(h)
 	return slices.ContainsFunc(drawn, func(name string) bool { return names(failure.Message, name) })
 }
 
-// noteRefusal makes sure that a pool is offered fewer VMs than Azure has just refused it, and so are the pools that share the quota.
+// noteRefusal lowers a pool's headroom below the number of VMs that Azure has just refused. The pools that share the quota get less too.
 func (b *Book) noteRefusal(env pool.Env, h Holding) {
 	g, r := h.Growth, b.region(h.Kind.Region)
 	if !pool.OverQuota(g.Failure) || env.Age(g.FailedAt) >= refusalTime {

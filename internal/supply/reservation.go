@@ -8,9 +8,10 @@ import (
 )
 
 // A capacity reservation takes its cores from the quota when it is made. So the VMs that fill it take none, and
-// those beyond it take them as usual. Each pool is taken to have its reservation to itself; if it has not, a refusal tells.
+// those beyond it take them as usual. This file assumes that no two pools share a reservation.
+// If they do, Azure's quota error corrects the headroom.
 
-// Reservation is the last look at a capacity reservation group.
+// Reservation is the last read of a capacity reservation group.
 type Reservation struct {
 	Read     Read            `json:"read"`
 	Reserved []pool.Reserved `json:"reserved,omitempty"`
@@ -31,7 +32,7 @@ func (r *Region) exempt(h Holding) (vms int, known bool) {
 	return vms, read && reservation.Read.Fault == ""
 }
 
-// charged returns the part of a holding that is beyond its reservation.
+// charged returns the part of a pool's usage that is beyond its reservation.
 func (r *Region) charged(h Holding) Holding {
 	exempt, _ := r.exempt(h)
 	h.Max = max(0, h.Max-exempt)
@@ -52,16 +53,11 @@ func (b *Book) WantedReservations(env pool.Env, region string) (groups []string)
 	return groups
 }
 
-// TakeReservation takes in what a group has reserved, or the failure to read that.
+// TakeReservation stores what a group has reserved, or the failure to read that.
 func (b *Book) TakeReservation(env pool.Env, region, group string, reserved []pool.Reserved, err error) {
-	r, holdings := b.region(region), b.in(region)
-	for _, h := range holdings {
-		r.adopt(h, -1)
-	}
+	r := b.region(region)
 	denied := fault.Is(err, fault.Rejected) && fault.Of(err).Code == "AuthorizationFailed"
 	read := newRead(env, err, "Microsoft.Compute/capacityReservationGroups/capacityReservations/read on "+group)
 	put(&r.Reservations, group, Reservation{Read: read, Reserved: reserved, Denied: denied})
-	for _, h := range holdings {
-		r.adopt(h, 1)
-	}
+	r.recount(b.in(region))
 }

@@ -60,7 +60,7 @@ func (s Shortage) String() string {
 	return fmt.Sprintf("Azure has just failed to allocate %s for pool %s, with %s", s.Kind, s.Pool, s.Code)
 }
 
-// endShortages forgets those that a pool's new VM may have disproved. Nobody says which of its zones it came up in.
+// endShortages forgets the shortages that a pool's new VM may have disproved. The VM may be in any of the pool's zones.
 func (b *Book) endShortages(h Holding) {
 	b.Shortages = slices.DeleteFunc(b.Shortages, func(s Shortage) bool {
 		overlaps := len(s.Kind.Zones) == 0 || len(h.Kind.Zones) == 0 || slices.ContainsFunc(s.Kind.Zones, func(zone string) bool { return slices.Contains(h.Kind.Zones, zone) })
@@ -68,7 +68,7 @@ func (b *Book) endShortages(h Holding) {
 	})
 }
 
-// shortage finds one that a pool would meet: in the same zones as its own, or in each of its zones singly.
+// shortage finds a shortage that a pool would meet: one in exactly its zones, or one in each of them.
 func (b *Book) shortage(env pool.Env, h Holding) (Shortage, bool) {
 	in := func(zones ...string) int {
 		return slices.IndexFunc(b.Shortages, func(s Shortage) bool {

@@ -14,15 +14,21 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Book is the stored document. The zero Book knows of no limit.
+// Book is the stored supply. Its zero value knows of no limit. Its size does not depend on the number of pools:
+// it has the totals, and the usage of only those pools that have changed since the Snapshot.
 type Book struct {
-	Holdings  map[pool.ID]Holding `json:"holdings,omitempty"`
+	Changed   map[pool.ID]change  `json:"holdings,omitempty"`
 	Regions   map[string]*Region  `json:"regions,omitempty"`
 	Ceilings  map[pool.ID]Ceiling `json:"ceilings,omitempty"`
 	Shortages []Shortage          `json:"shortages,omitempty"`
+
+	Serial         int64 `json:"serial,omitempty"`         // the number of the latest change
+	SnapshotSerial int64 `json:"snapshotSerial,omitempty"` // the changes up to this number are in the Snapshot
+
+	snapshot Snapshot
 }
 
-// Holding is what one pool has of the supply, and how its last scale-up went. It follows from the pool's record.
+// Holding is one pool's usage, and how its last scale-up went. It is derived from the pool's record.
 type Holding struct {
 	Pool    pool.ID `json:"-"`
 	Kind    Kind    `json:"kind"`
@@ -65,26 +71,29 @@ type Growth struct {
 	EvictedAt time.Time `json:"evictedAt,omitzero"` // when Azure was last seen to take back several of its spot VMs
 }
 
-// Knows reports whether Take would change nothing.
+// Knows reports whether the supply already has this usage, so that Take would change nothing.
 func (b *Book) Knows(h Holding) bool {
-	stored, known := b.holding(h.Pool)
+	stored, known := b.usage(h.Pool)
 	return reflect.DeepEqual(stored, h) || (!known && h.Kind.Region == "")
 }
 
-// Take brings a pool's holding up to date, and learns from its last scale-up. A holding without a region is dropped.
+// Take updates a pool's usage, and learns from its last scale-up. A usage without a region removes the pool.
 func (b *Book) Take(env pool.Env, h Holding) {
-	before, known := b.holding(h.Pool)
+	if b.Knows(h) {
+		return
+	}
+	before, known := b.usage(h.Pool)
 	if known && reflect.DeepEqual(before.Kind, h.Kind) && before.Prepaid == h.Prepaid && before.Reservation == h.Reservation {
 		b.region(h.Kind.Region).move(env, before, h)
 	} else {
-		// Its VMs were there before the pool was counted, and stay when it no longer is.
+		// The pool's VMs existed before it was counted and outlive that, so the free cores do not change.
 		b.drop(h.Pool)
 		if h.Kind.Region == "" {
 			return
 		}
 		b.region(h.Kind.Region).adopt(h, 1)
 	}
-	put(&b.Holdings, h.Pool, h)
+	b.setUsage(h)
 
 	g, was := h.Growth, before.Growth
 	if g.GrewAt.After(was.GrewAt) {
@@ -99,7 +108,7 @@ func (b *Book) Take(env pool.Env, h Holding) {
 	}
 }
 
-// failedSince reports whether its failure is a later one than that of an earlier look.
+// failedSince reports whether g has a newer failure than the earlier Growth had.
 func (g Growth) failedSince(earlier Growth) bool {
 	if !g.FailedAt.Equal(earlier.FailedAt) {
 		return g.FailedAt.After(earlier.FailedAt)
@@ -107,50 +116,50 @@ func (g Growth) failedSince(earlier Growth) bool {
 	return g.Asked != earlier.Asked || !reflect.DeepEqual(g.Failure, earlier.Failure)
 }
 
-// Tidy drops the pools that are gone, and all that has run out.
-func (b *Book) Tidy(env pool.Env, gone func(pool.ID) bool) {
-	for _, id := range slices.Sorted(maps.Keys(b.Holdings)) {
-		if gone(id) {
-			b.drop(id)
+// Prune removes the pools that are gone, and the limits that have expired.
+func (b *Book) Prune(env pool.Env, gone func(pool.ID) bool) {
+	for _, h := range b.pools() {
+		if gone(h.Pool) {
+			b.drop(h.Pool)
 		}
 	}
 	b.Shortages = slices.DeleteFunc(b.Shortages, func(s Shortage) bool { return !s.lasts(env) })
 	maps.DeleteFunc(b.Ceilings, func(_ pool.ID, c Ceiling) bool { return !c.lasts(env) })
-	maps.DeleteFunc(b.Regions, func(name string, _ *Region) bool { return len(b.in(name)) == 0 })
-	for name, r := range b.Regions {
+	b.recount()
+}
+
+// recount derives the regions and their totals from the pools' usage again. That repairs them if a document was lost.
+func (b *Book) recount() {
+	byRegion := map[string][]Holding{}
+	for _, h := range b.pools() {
+		byRegion[h.Kind.Region] = append(byRegion[h.Kind.Region], h)
+	}
+	maps.DeleteFunc(b.Regions, func(name string, _ *Region) bool { return byRegion[name] == nil })
+	for name, pools := range byRegion {
+		r := b.region(name)
 		maps.DeleteFunc(r.Reservations, func(group string, _ Reservation) bool {
-			return !slices.ContainsFunc(b.in(name), func(h Holding) bool { return h.Reservation == group })
+			return !slices.ContainsFunc(pools, func(h Holding) bool { return h.Reservation == group })
 		})
+		r.recount(pools)
 	}
 }
 
-// Timed counts the limits that will end by themselves. A view can change with it, though nothing stored does.
+// Timed counts the limits that will expire. A view changes when one does, although nothing stored has changed.
 func (b *Book) Timed(env pool.Env) int {
 	n := seq.Count(b.Shortages, func(s Shortage) bool { return s.lasts(env) })
 	return n + seq.Count(slices.Collect(maps.Values(b.Ceilings)), func(c Ceiling) bool { return c.lasts(env) })
 }
 
-func (b *Book) holding(id pool.ID) (Holding, bool) {
-	h, known := b.Holdings[id]
-	h.Pool = id
-	return h, known
-}
-
 func (b *Book) drop(id pool.ID) {
-	if h, known := b.holding(id); known {
+	if h, known := b.usage(id); known {
 		b.region(h.Kind.Region).adopt(h, -1)
-		delete(b.Holdings, id)
+		b.setUsage(Holding{Pool: id})
 	}
 }
 
-// in lists a region's holdings.
-func (b *Book) in(region string) (holdings []Holding) {
-	for _, id := range slices.Sorted(maps.Keys(b.Holdings)) {
-		if h, _ := b.holding(id); h.Kind.Region == region {
-			holdings = append(holdings, h)
-		}
-	}
-	return holdings
+// in lists the usage of a region's pools.
+func (b *Book) in(region string) []Holding {
+	return seq.Filter(b.pools(), func(h Holding) bool { return h.Kind.Region == region })
 }
 
 func (b *Book) region(name string) *Region {

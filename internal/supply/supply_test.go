@@ -45,7 +45,7 @@ func zones(names ...string) func(*supply.Holding) {
 	return func(h *supply.Holding) { h.Kind.Zones = names }
 }
 
-// set changes a holding, and takes the book through its stored form.
+// set changes a pool's usage, and takes the supply through its stored form.
 func (r *rig) set(id pool.ID, change func(*supply.Holding)) {
 	h, known := r.pools[id]
 	if !known {
@@ -57,7 +57,7 @@ func (r *rig) set(id pool.ID, change func(*supply.Holding)) {
 	stored, err := json.Marshal(r.Book)
 	r.Book = supply.Book{}
 	if err = errors.Join(err, json.Unmarshal(stored, &r.Book)); err != nil || !r.Knows(h) {
-		r.Fatalf("the stored book does not know %+v: %v", h, err)
+		r.Fatalf("the stored supply does not know %+v: %v", h, err)
 	}
 }
 
@@ -107,7 +107,7 @@ func TestQuota(t *testing.T) {
 		"and it fails":                                {func(r *rig) { r.set("a", sending(6)); r.read(100, 60); r.set("a", sending(0)) }, 10},
 		"another pool has queued":                     {func(r *rig) { r.set("a", func(h *supply.Holding) { h.Queued = 3 }) }, 7},
 		"a set becomes a pool":                        {func(r *rig) { r.set("c", held(5)) }, 10},
-		"a set is no longer a pool":                   {func(r *rig) { r.Tidy(r.env, func(id pool.ID) bool { return id == "a" }) }, 10},
+		"a set is no longer a pool":                   {func(r *rig) { r.Prune(r.env, func(id pool.ID) bool { return id == "a" }) }, 10},
 		"the sizes are read again":                    {func(r *rig) { r.sizes(pool.Size{Cores: 4, Family: family}) }, 10},
 		"more is used than allowed":                   {func(r *rig) { r.read(10, 60) }, 0},
 		"the reading is old":                          {func(r *rig) { r.wait(time.Hour) }, unlimited},
