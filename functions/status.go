@@ -15,7 +15,7 @@ import (
 const (
 	staleAfter     = 5 * time.Minute // the least age at which the page calls a record a problem
 	defaultRefresh = 15              // seconds
-	timelineTime   = 5 * time.Second // after which the page does without it
+	historyTime    = 5 * time.Second // after which the page leaves the history out
 )
 
 func (s *server) getStatus(w http.ResponseWriter, r *http.Request) error {
@@ -34,10 +34,10 @@ func (s *server) getStatus(w http.ResponseWriter, r *http.Request) error {
 	status := http.StatusOK
 	switch {
 	case cause == nil:
-		ctx, cancel := context.WithTimeout(r.Context(), timelineTime)
+		ctx, cancel := context.WithTimeout(r.Context(), historyTime)
 		defer cancel()
-		timeline, historyErr := s.app.History(ctx, api.HistoryQuery{Limit: page.Happenings})
-		o.History, o.HistoryErr = &timeline, historyErr
+		latest, historyErr := s.app.History(ctx, api.HistoryQuery{Limit: page.Happenings})
+		o.History, o.HistoryErr = &latest, historyErr
 		html, err = s.page().Render(overview, o)
 	case strings.Contains(r.Header.Get("Accept"), "text/html"):
 		// A problem document would end the refreshing of a page that is left open.

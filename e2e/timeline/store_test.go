@@ -41,7 +41,7 @@ func (r *rig) waiting() int {
 }
 
 func TestNoCrashLosesOrDoublesAnEntry(t *testing.T) {
-	// A pass makes at most six writes: two to the record, one to the log, one to a page, the log again, and the record again.
+	// A pass makes at most six writes here: two to the record, three that move notes on, and one more to the record.
 	for crashAt := 1; crashAt <= 6; crashAt++ {
 		for _, arrives := range []bool{false, true} {
 			t.Run(fmt.Sprintf("write %d, arrives %t", crashAt, arrives), func(t *testing.T) {
@@ -122,7 +122,7 @@ func TestALongOutageLosesTheOldestAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestAWeekIsKeptInNineKeys(t *testing.T) {
+func TestAWeekIsKeptInTenKeys(t *testing.T) {
 	r := newRig(t, sim.Counted, "")
 	const perDay = 48
 	for n := 10; n < 10+12*perDay; n++ {
@@ -144,16 +144,16 @@ func TestAWeekIsKeptInNineKeys(t *testing.T) {
 	if len(paged) != len(week.Entries) {
 		t.Errorf("read in parts, the week has %d entries", len(paged))
 	}
-	if keys, err := r.store.List(t.Context(), "history/"); err != nil || len(keys) != 9 || r.waiting() > 0 {
+	if keys, err := r.store.List(t.Context(), "history/"); err != nil || len(keys) != 10 || r.waiting() > 0 {
 		t.Errorf("the keys are %v, %v, and the record has %d notes", keys, err, r.waiting())
 	}
 }
 
 func TestACorruptLogIsReportedAndStartedAgain(t *testing.T) {
 	r := newRig(t, sim.Counted, "")
-	_, version, err := r.store.Get(t.Context(), "history/log")
+	_, version, err := r.store.Get(t.Context(), "history/recent")
 	r.must(err)
-	_, err = r.store.Put(t.Context(), "history/log", []byte("{"), version)
+	_, err = r.store.Put(t.Context(), "history/recent", []byte("{"), version)
 	r.must(err)
 	if !r.ask(api.HistoryQuery{}).Incomplete {
 		t.Error("the timeline passes for whole")

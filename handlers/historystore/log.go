@@ -21,33 +21,36 @@ import (
 )
 
 const (
-	logKey = "history/log"
-	// fileTime is all that the history can cost a pass, and filePause is how long it costs nothing after a failure.
+	recentKey = "history/recent"
+	logKey    = "history/log"
+	// fileTime is the longest that a pass waits for the history. After a failure, passes skip it for filePause.
 	fileTime  = 5 * time.Second
 	filePause = 30 * time.Second
 )
 
-func pageKey(shelf history.Shelf) string {
-	return fmt.Sprintf("history/%d", shelf.Slot)
+func pageKey(ref history.PageRef) string {
+	return fmt.Sprintf("history/%d", ref.Slot)
 }
 
-// Store is the stored history. It lets a process's passes take turns at the log, where they would otherwise race.
+// Store is the stored history. It lets a process's passes take turns at writing, where they would otherwise race.
 type Store struct {
 	env   func() pool.Env
 	log   *slog.Logger
 	store *ledger.Watched // It is watched apart from the records, because trouble with those stops every pool.
 	turn  chan struct{}
+	// pageReaders limits the queries that hold a page in memory, where it takes about ten times its stored size.
+	pageReaders chan struct{}
 
-	doc   *ledger.Document[history.Log] // loaded when first needed; each write validates it
+	doc   *ledger.Document[history.Recent] // loaded when first needed; each write validates it
 	pause pool.Timer
 }
 
 // New returns a Store. It makes no call.
 func New(store *ledger.Watched, env func() pool.Env, log *slog.Logger) *Store {
-	return &Store{store: store, env: env, log: log, turn: make(chan struct{}, 1)}
+	return &Store{store: store, env: env, log: log, turn: make(chan struct{}, 1), pageReaders: make(chan struct{}, 2)}
 }
 
-// Add puts notes in the log, and returns them if they are stored. Adding a note twice is harmless.
+// Add stores notes, and returns them if it has. Adding a note twice is harmless.
 func (s *Store) Add(ctx context.Context, notes []history.Note) (filed []history.Note) {
 	if len(notes) == 0 {
 		return nil
@@ -64,46 +67,71 @@ func (s *Store) Add(ctx context.Context, notes []history.Note) (filed []history.
 	if s.pause.Left(now) > 0 {
 		return nil
 	}
-	err := s.append(ctx, now, notes)
+	err := s.append(ctx, notes)
 	if err == nil {
-		filed, err = slices.Clone(notes), s.shelve(ctx)
+		filed, err = slices.Clone(notes), s.moveOn(ctx, now)
 	}
 	if err != nil {
 		s.pause = pool.StartTimer(now, filePause)
-		s.log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("error", "writing the timeline: "+err.Error()))
+		s.log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("error", "writing the history: "+err.Error()))
 	}
 	return filed
 }
 
-func (s *Store) append(ctx context.Context, now time.Time, notes []history.Note) error {
+func (s *Store) append(ctx context.Context, notes []history.Note) error {
 	if s.doc == nil {
-		doc, err := ledger.Open(ctx, s.store, logKey, func(bool) *history.Log { return &history.Log{} })
+		doc, err := ledger.Open(ctx, s.store, recentKey, func(bool) *history.Recent { return &history.Recent{} })
 		if err != nil {
 			return err
 		}
 		s.doc = doc
 	}
-	return s.doc.Update(ctx, func(log *history.Log) { log.Add(now, notes) })
+	return s.doc.Update(ctx, func(recent *history.Recent) { recent.Add(notes) })
 }
 
-// shelve empties a full log into its page.
-func (s *Store) shelve(ctx context.Context) error {
-	shelf, full := s.doc.Value.Full()
-	if !full {
+// moveOn moves notes out of the documents that are full. It stores them in the next document before it
+// removes them, so a crash leaves copies and loses nothing.
+func (s *Store) moveOn(ctx context.Context, now time.Time) error {
+	moving := s.doc.Value.Overflow()
+	if len(moving) == 0 {
 		return nil
 	}
-	moving := s.doc.Value.Notes
-	page, err := ledger.Open(ctx, s.store, pageKey(shelf), func(bool) *history.Page { return &history.Page{} })
+	log, err := change(ctx, s.store, logKey, func(log *history.Log) { log.Add(now, moving) })
 	if err == nil {
-		err = page.Update(ctx, func(page *history.Page) { page.Add(shelf, moving) })
+		err = s.doc.Update(ctx, func(recent *history.Recent) { recent.Moved(log.Value, moving) })
 	}
 	if err != nil {
 		return err
 	}
-	return s.doc.Update(ctx, func(log *history.Log) { log.Moved(shelf, moving) })
+	if moving = log.Value.Overflow(now); len(moving) == 0 {
+		return nil
+	}
+	ref := log.Value.Pages[len(log.Value.Pages)-1]
+	if _, err := change(ctx, s.store, pageKey(ref), func(page *history.Page) { page.Add(ref, moving) }); err != nil {
+		return err
+	}
+	return log.Update(ctx, func(log *history.Log) { log.Moved(ref, moving) })
 }
 
-// AddLate keeps the events about a pool without a record, if it has a past. A sweep may have seen it go before they came.
+func change[T any](ctx context.Context, store ledger.Store, key string, apply func(*T)) (*ledger.Document[T], error) {
+	doc, err := ledger.Open(ctx, store, key, func(bool) *T { return new(T) })
+	if err != nil {
+		return nil, err
+	}
+	return doc, doc.Update(ctx, apply)
+}
+
+// read returns an empty value with any error.
+func read[T any](ctx context.Context, store ledger.Store, key string) (*T, error) {
+	value, err := ledger.Read[T](ctx, store, key)
+	if err != nil {
+		value = new(T)
+	}
+	return value, err
+}
+
+// AddLate keeps the events about a pool without a record, if the history mentions that pool.
+// A sweep may have seen the pool go before its events arrived.
 func (s *Store) AddLate(ctx context.Context, id pool.ID, announced []events.Trigger) {
 	notes := EventNotes(s.env(), id, announced, nil)
 	if len(notes) == 0 {
@@ -111,9 +139,14 @@ func (s *Store) AddLate(ctx context.Context, id pool.ID, announced []events.Trig
 	}
 	ctx, cancel := context.WithTimeout(ctx, fileTime)
 	defer cancel()
-	if log, err := ledger.Read[history.Log](ctx, s.store, logKey); err == nil && !log.Pools[id].IsZero() {
-		s.Add(ctx, notes)
+	// If a document cannot be read, the events are dropped. The entry then lacks only its correlation ID.
+	recent, _ := read[history.Recent](ctx, s.store, recentKey)
+	if !slices.ContainsFunc(recent.Notes, func(n history.Note) bool { return n.Pool == id }) {
+		if log, _ := read[history.Log](ctx, s.store, logKey); log.Pools[id].IsZero() {
+			return
+		}
 	}
+	s.Add(ctx, notes)
 }
 
 // AddAgentPoolCalls keeps the events about agent pools. These name the person who made a change, while a scale set's own events only name AKS.
@@ -136,7 +169,7 @@ func EventNotes(env pool.Env, id pool.ID, announced []events.Trigger, seen []str
 		if t.Instance != "" {
 			note.Instances = []string{text.Clip(path.Base(string(t.Instance)), 100)}
 		}
-		if history.Tells(note, env.Now) && !slices.Contains(seen, t.ID) {
+		if history.CanExplain(note, env.Now) && !slices.Contains(seen, t.ID) {
 			notes = append(notes, note)
 		}
 	}

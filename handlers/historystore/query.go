@@ -4,7 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
+	"time"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
@@ -30,7 +30,7 @@ func (s *Store) Query(ctx context.Context, query api.HistoryQuery, subscription 
 		}
 		return fault.Ignore(err, fault.NotFound)
 	}
-	// Notes move from the records to the log to the pages. Read in that order, none can slip past.
+	// Notes move from the records to the recent notes, the log and the pages. Reading them in that order misses none.
 	waiting := map[pool.ID][]history.Note{}
 	err = eachRecord(ctx, func(id pool.ID, rec *record.Record, err error) error {
 		if err == nil {
@@ -41,33 +41,46 @@ func (s *Store) Query(ctx context.Context, query api.HistoryQuery, subscription 
 	if err != nil {
 		return api.History{}, err
 	}
-	log, err := ledger.Read[history.Log](ctx, s.store, logKey)
-	if log == nil {
-		log = &history.Log{}
+	recent, err := read[history.Recent](ctx, s.store, recentKey)
+	if err = missed(err); err != nil {
+		return api.History{}, err
 	}
+	newest := append(slices.Concat(slices.Collect(maps.Values(waiting))...), recent.Notes...)
+	if query.Pool == "" {
+		if search.Add(newest); !recent.LogUntil.IsZero() && !search.Needs(time.Time{}, recent.LogUntil) {
+			return search.Answer(subscription), nil
+		}
+	}
+	log, err := read[history.Log](ctx, s.store, logKey)
 	if err = missed(err); err == nil && query.Pool != "" {
-		search.Pool, err = findAmong(query.Pool, slices.AppendSeq(slices.Collect(maps.Keys(waiting)), maps.Keys(log.Pools)))
+		// The name may be that of a deleted pool, which only the history knows.
+		ids := slices.AppendSeq(slices.Collect(maps.Keys(waiting)), maps.Keys(log.Pools))
+		for _, note := range recent.Notes {
+			ids = append(ids, note.Pool)
+		}
+		search.Pool, err = findAmong(query.Pool, ids)
+		search.Add(newest)
 	}
 	if err != nil {
 		return api.History{}, err
 	}
-	search.Add(slices.Concat(slices.Collect(maps.Values(waiting))...))
 	search.Add(log.Notes)
-	// Pages are large, and a list spares fetching one that has not changed.
-	listing := sync.OnceValues(func() (*ledger.Listing, error) { return s.store.Listing(ctx) })
-	for _, shelf := range slices.Backward(log.Pages) {
-		if !search.Needs(shelf) {
-			continue
-		}
-		store, err := listing()
-		if err != nil {
-			return api.History{}, err
-		}
-		page, err := ledger.Read[history.Page](ctx, store, pageKey(shelf))
-		if err == nil {
+	if !slices.ContainsFunc(log.Pages, func(ref history.PageRef) bool { return search.Needs(ref.First, ref.Last) }) {
+		return search.Answer(subscription), nil
+	}
+	select {
+	case s.pageReaders <- struct{}{}:
+		defer func() { <-s.pageReaders }()
+	case <-ctx.Done():
+		return api.History{}, ctx.Err()
+	}
+	for _, ref := range slices.Backward(log.Pages) {
+		if search.Needs(ref.First, ref.Last) {
+			page, err := read[history.Page](ctx, s.store, pageKey(ref))
+			if err = missed(err); err != nil {
+				return api.History{}, err
+			}
 			search.Add(page.Notes)
-		} else if err = missed(err); err != nil {
-			return api.History{}, err
 		}
 	}
 	return search.Answer(subscription), nil

@@ -9,8 +9,8 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// An event names a set or a VM, an operation and a time, and never what changed. So those are all that
-// it can be matched by. Our own writes take their events first, and the changes that readings found share the rest.
+// An event names a set or a VM, an operation and a time, and never what changed, so it can be matched only by those.
+// Our own writes are matched with their events first. The remaining events explain the changes that readings found.
 
 const (
 	skew = 5 * time.Second // between Azure's clock and ours
@@ -22,11 +22,11 @@ const (
 	queueTime = 10 * time.Minute
 )
 
-// deed is what an event's operation can have done.
-type deed int
+// effect is what an event's operation can have done.
+type effect int
 
 const (
-	other deed = iota
+	other effect = iota
 	wroteSet
 	wroteTags
 	deletedSet
@@ -36,7 +36,7 @@ const (
 	evictedVMs
 )
 
-func deedOf(event Note) deed {
+func effectOf(event Note) effect {
 	operation := strings.ToLower(event.Operation)
 	is := func(endings ...string) bool {
 		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(operation, ending) })
@@ -60,14 +60,14 @@ func deedOf(event Note) deed {
 	return other
 }
 
-// Tells reports whether an event can explain an entry, by its kind and its age.
-func Tells(event Note, now time.Time) bool {
-	return deedOf(event) != other && now.Sub(event.At) < Slots*pageTime
+// CanExplain reports whether an event can explain an entry, by its kind and its age.
+func CanExplain(event Note, now time.Time) bool {
+	return effectOf(event) != other && now.Sub(event.At) < slots*pageTime
 }
 
 type event struct {
 	Note
-	deed   deed
+	effect effect
 	ours   *write    // the write that has taken it
 	usedAt time.Time // the reading whose changes it alone announced
 }
@@ -82,16 +82,16 @@ type write struct {
 	taken   *event
 }
 
-// clues are one pool's events and writes, each by time.
-type clues struct {
+// calls are one pool's events and writes, each sorted by time.
+type calls struct {
 	events []*event
 	writes []*write
 }
 
-func newClues(notes []Note) (c clues) {
+func newCalls(notes []Note) (c calls) {
 	for _, note := range notes {
 		if note.Operation != "" {
-			c.add(&event{Note: note, deed: deedOf(note)})
+			c.add(&event{Note: note, effect: effectOf(note)})
 		} else if note.Kind == "" {
 			c.writes = append(c.writes, &write{Note: note})
 		}
@@ -104,13 +104,13 @@ func newClues(notes []Note) (c clues) {
 
 // add takes in the next event. AKS carries out a call on an agent pool with one of its own on the set, which ends
 // first and is left out.
-func (c *clues) add(next *event) {
+func (c *calls) add(next *event) {
 	if next.onAgentPool() {
 		for n, e := range slices.Backward(c.events) {
 			if next.At.Sub(e.At) > slowTime || e.onAgentPool() {
 				break
 			}
-			if e.deed == next.deed {
+			if e.effect == next.effect {
 				c.events = slices.Delete(c.events, n, n+1)
 				break
 			}
@@ -125,12 +125,12 @@ func (e *event) onAgentPool() bool {
 
 // take finds a write's event: the last that fits before we saw the write end, or else the first after.
 func (w *write) take(events []*event) {
-	from, own := w.Since.Add(-skew), map[Call]deed{Resize: wroteSet, Delete: deletedVMs}[w.Call]
+	from, own := w.Since.Add(-skew), map[Call]effect{Resize: wroteSet, Delete: deletedVMs}[w.Call]
 	if w.Untracked {
 		from = w.Since.Add(-logTime)
 	}
 	w.fitting = seq.Filter(between(events, from, w.At.Add(logTime)), func(e *event) bool {
-		return e.deed == own && e.At.After(w.RunningAt) && (e.Failed || !w.Failed) && (len(e.Instances) == 0 || slices.ContainsFunc(w.Instances, e.about))
+		return e.effect == own && e.At.After(w.RunningAt) && (e.Failed || !w.Failed) && (len(e.Instances) == 0 || slices.ContainsFunc(w.Instances, e.about))
 	})
 	for _, e := range w.fitting {
 		if e.ours == nil && (w.taken == nil || !e.At.After(w.At)) {
@@ -143,7 +143,7 @@ func (w *write) take(events []*event) {
 }
 
 // split gives an instance an entry of its own if an event names it, since one reading can show the work of several.
-func (c clues) split(note Note) (entries []*entry) {
+func (c calls) split(note Note) (entries []*entry) {
 	rest := &entry{Note: note}
 	if note.Since.IsZero() || len(note.Instances) == 0 {
 		return []*entry{rest}
@@ -154,7 +154,7 @@ func (c clues) split(note Note) (entries []*entry) {
 		alone := &entry{Note: note}
 		alone.Instances, alone.More = []string{name}, 0
 		named := seq.Filter(near, func(e *event) bool { return e.about(name) })
-		if n := slices.IndexFunc(named, func(e *event) bool { return e.deed == evictedVMs }); n >= 0 && note.Evicted {
+		if n := slices.IndexFunc(named, func(e *event) bool { return e.effect == evictedVMs }); n >= 0 && note.Evicted {
 			alone.Guess, alone.events = false, named[n:n+1]
 		}
 		if alone.events != nil || slices.ContainsFunc(named, alone.fits) {
@@ -176,24 +176,24 @@ func (e *entry) fits(ev *event) bool {
 	}
 	switch e.Kind {
 	case api.HistorySize:
-		return ev.deed == wroteSet || (ev.deed == deletedVMs && e.Target != nil && e.Target.To < e.Target.From)
+		return ev.effect == wroteSet || (ev.effect == deletedVMs && e.Target != nil && e.Target.To < e.Target.From)
 	case api.HistoryRemoval:
-		return ev.deed == deletedVMs || (ev.deed == wroteSet && e.Target != nil)
+		return ev.effect == deletedVMs || (ev.effect == wroteSet && e.Target != nil)
 	case api.HistoryStop:
-		return ev.deed == stoppedVMs
+		return ev.effect == stoppedVMs
 	case api.HistoryStart:
-		return ev.deed == startedVMs
+		return ev.effect == startedVMs
 	case api.HistoryPool:
 		if e.Target != nil {
-			return ev.deed == deletedSet
+			return ev.effect == deletedSet
 		}
 	default:
 	}
-	return ev.deed == wroteSet || ev.deed == wroteTags
+	return ev.effect == wroteSet || ev.effect == wroteTags
 }
 
 // attribute gives each entry the events that may have announced it.
-func (c clues) attribute(entries []*entry) {
+func (c calls) attribute(entries []*entry) {
 	found := seq.Filter(entries, func(e *entry) bool { return !e.Since.IsZero() && (e.Guess || !e.Evicted) })
 	// Most events fall between the last reading and the one that found the change.
 	for _, e := range found {
@@ -202,7 +202,7 @@ func (c clues) attribute(entries []*entry) {
 	// A slow operation is seen before its event. That is likelier the last such change's than an earlier one's.
 	for _, e := range slices.Backward(found) {
 		e.choose(seq.Filter(between(c.events, e.At, e.At.Add(slowTime)), func(ev *event) bool {
-			return ev.deed != wroteTags || ev.At.Sub(e.At) <= logTime // a call on the tags alone is never slow
+			return ev.effect != wroteTags || ev.At.Sub(e.At) <= logTime // a call on the tags alone is never slow
 		}), false)
 	}
 	// A reading can lag behind an event, but not for long. In a quiet pool the last reading may be half an hour old.
@@ -235,13 +235,13 @@ func (e *entry) choose(events []*event, timely bool) {
 	}
 	// Where Azure seemed the likelier actor, a write is weak evidence, since any change to a set is one.
 	proven := e.Actor == api.ActorOutside || slices.ContainsFunc(foreign, func(ev *event) bool {
-		return len(ev.Instances) > 0 || (timely && ev.deed != wroteSet)
+		return len(ev.Instances) > 0 || (timely && ev.effect != wroteSet)
 	})
 	e.Actor, e.Evicted, e.Guess = api.ActorOutside, false, !proven
 }
 
 // announcing returns the event of the write that a request led to, and any others that it could as well be.
-func (c clues) announcing(request *entry) []*event {
+func (c calls) announcing(request *entry) []*event {
 	var first *write
 	for _, w := range between(c.writes, request.At, request.At.Add(margin)) {
 		waited := w.Since.Sub(request.At)

@@ -7,7 +7,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// FromSizes makes notes of the size changes in a record from before there were any. Only their words say who it was.
+// FromSizes makes notes of the size changes in a record of formats 1 to 3. Those formats name the actor only in the text.
 func FromSizes(id pool.ID, changes []api.SizeChange) (notes []Note) {
 	queued := map[string]bool{} // by the cause's first word
 	for _, change := range changes {

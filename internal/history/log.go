@@ -11,29 +11,64 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// All pools share the Log and its Pages, since each key makes every sweep's and poll's list of the store longer.
+// All pools share these documents, since each key makes every sweep's and poll's list of the store longer.
+// A document is written whole, so notes move in batches to ever larger ones: from Recent to the Log, and then to a Page.
+// Recent and the Log keep their newest notes when they do, so that a query for the latest entries can stop early.
 const (
-	// Slots is how many Pages there are. Each is added to for a day at least, so the seven that are closed hold a week.
-	Slots    = 8
+	fullRecent, keptRecent = 64, 16
+	// keptLog is enough notes for the entries on the status page.
+	fullLog, keptLog = 512, 192
+	// maxNotes is reached only while the next document cannot be written.
+	maxNotes = 2000
+	maxPools = 500
+
+	// slots is how many Pages there are. Each is added to for a day at least, so the seven that are closed hold a week.
+	slots    = 8
 	pageTime = 24 * time.Hour
 	// pageBytes is room for about 3,000 scaling requests, each with its write and its event.
 	pageBytes = 2 << 20
-	// fullLog keeps the Log small, since it is written whole each time.
-	fullLog = 64
-	// maxLog is only reached while no Page can be written.
-	maxLog   = 2000
-	maxPools = 500
 )
 
-// Log is the stored document that has the newest notes, and knows where the others are.
-type Log struct {
-	Notes []Note                `json:"notes,omitempty"`
-	Pages []Shelf               `json:"pages,omitempty"` // oldest first
-	Pools map[pool.ID]time.Time `json:"pools,omitempty"` // the day of each one's last note
+// Recent is the stored document that a pass adds its notes to.
+type Recent struct {
+	Notes []Note `json:"notes,omitempty"`
+	// LogUntil is the time of the latest note in the Log and the Pages. It is zero if that is not known.
+	LogUntil time.Time `json:"logUntil,omitzero"`
 }
 
-// Shelf is what the Log knows of a Page.
-type Shelf struct {
+// Add keeps the notes that are not there yet.
+func (r *Recent) Add(notes []Note) {
+	r.Notes = mergeNewest(r.Notes, notes)
+}
+
+// Overflow returns the notes that must move to the Log now.
+func (r *Recent) Overflow() []Note {
+	if len(r.Notes) < fullRecent {
+		return nil
+	}
+	return r.Notes[:len(r.Notes)-keptRecent]
+}
+
+// Moved removes the notes that the Log has stored.
+func (r *Recent) Moved(log *Log, notes []Note) {
+	r.Notes = without(r.Notes, notes)
+	for _, note := range log.Notes {
+		r.LogUntil = later(r.LogUntil, note.At)
+	}
+	for _, ref := range log.Pages {
+		r.LogUntil = later(r.LogUntil, ref.Last)
+	}
+}
+
+// Log is the stored document that collects notes for the current Page, and lists all Pages.
+type Log struct {
+	Notes []Note                `json:"notes,omitempty"`
+	Pages []PageRef             `json:"pages,omitempty"` // oldest first
+	Pools map[pool.ID]time.Time `json:"pools,omitempty"` // the day of each pool's last note
+}
+
+// PageRef is what the Log knows of a Page.
+type PageRef struct {
 	Slot   int       `json:"slot"`
 	Opened time.Time `json:"opened"`
 	First  time.Time `json:"first,omitzero"` // the times of its notes
@@ -46,37 +81,39 @@ type Page struct {
 	Notes  []Note    `json:"notes"`
 }
 
-// Add takes notes in. If that fills the Log, it sees to it that today has a shelf.
+// Add keeps the notes that are not there yet. If some must then move on, it makes sure that today has a Page.
 func (l *Log) Add(now time.Time, notes []Note) {
-	all := merge(l.Notes, notes)
-	l.Notes = dropping(all, func(n int) bool { return n < len(all)-maxLog })
+	l.Notes = mergeNewest(l.Notes, notes)
 	if l.Pools == nil {
 		l.Pools = map[pool.ID]time.Time{}
 	}
 	for _, note := range notes {
 		l.Pools[note.Pool] = now.Truncate(pageTime)
 	}
-	if len(l.Notes) < fullLog {
+	if len(l.Overflow(now)) == 0 {
 		return
 	}
 	if n := len(l.Pages); n == 0 {
-		l.Pages = []Shelf{{Opened: now}}
+		l.Pages = []PageRef{{Opened: now}}
 	} else if open := l.Pages[n-1]; now.Sub(open.Opened).Abs() >= pageTime {
-		l.Pages = seq.Last(append(l.Pages, Shelf{Slot: (open.Slot + 1) % Slots, Opened: now}), Slots)
+		l.Pages = seq.Last(append(l.Pages, PageRef{Slot: (open.Slot + 1) % slots, Opened: now}), slots)
 	}
 }
 
-// Full returns the shelf of the Page that the notes must move to, if they must.
-func (l *Log) Full() (Shelf, bool) {
-	if len(l.Notes) < fullLog || len(l.Pages) == 0 {
-		return Shelf{}, false
+// Overflow returns the notes that must move to the last Page, after an Add at that time.
+func (l *Log) Overflow(now time.Time) []Note {
+	switch {
+	case len(l.Notes) >= fullLog:
+		return l.Notes[:len(l.Notes)-keptLog]
+	case len(l.Notes) > 0 && now.Sub(l.Notes[0].At) >= pageTime/2:
+		return l.Notes // In a quiet cluster a Page would otherwise span many days.
 	}
-	return l.Pages[len(l.Pages)-1], true
+	return nil
 }
 
-// Moved forgets the notes that a Page has, and the pools of which no Page has any.
-func (l *Log) Moved(shelf Shelf, notes []Note) {
-	n := slices.IndexFunc(l.Pages, func(s Shelf) bool { return s.Opened.Equal(shelf.Opened) })
+// Moved removes the notes that a Page has stored, and forgets the pools that no Page mentions.
+func (l *Log) Moved(ref PageRef, notes []Note) {
+	n := slices.IndexFunc(l.Pages, func(s PageRef) bool { return s.Opened.Equal(ref.Opened) })
 	if n < 0 {
 		return
 	}
@@ -85,9 +122,7 @@ func (l *Log) Moved(shelf Shelf, notes []Note) {
 		if s.First.IsZero() || note.At.Before(s.First) {
 			s.First = note.At
 		}
-		if note.At.After(s.Last) {
-			s.Last = note.At
-		}
+		s.Last = later(s.Last, note.At)
 	}
 	l.Notes = without(l.Notes, notes)
 
@@ -99,11 +134,11 @@ func (l *Log) Moved(shelf Shelf, notes []Note) {
 	}
 }
 
-// Add takes notes in, in place of any that the slot had on its last round. Past the limit, the
-// pool that fills most of the Page loses its oldest, so that a noisy one costs the others nothing.
-func (p *Page) Add(shelf Shelf, notes []Note) {
-	if !p.Opened.Equal(shelf.Opened) {
-		*p = Page{Opened: shelf.Opened}
+// Add keeps notes, and first discards those of the Page that had this slot before. Past the size limit, the
+// pools that fill most of the Page lose their oldest notes, so that a noisy pool costs the others nothing.
+func (p *Page) Add(ref PageRef, notes []Note) {
+	if !p.Opened.Equal(ref.Opened) {
+		*p = Page{Opened: ref.Opened}
 	}
 	p.Notes = merge(p.Notes, notes)
 
@@ -124,7 +159,7 @@ func (p *Page) Add(shelf Shelf, notes []Note) {
 	})
 }
 
-// fairShare is the most that each may have of the room, where those that want less leave the rest to the others.
+// fairShare is the most room that one pool may have. Pools that need less leave the rest to the others.
 func fairShare(ascending []int, room int) int {
 	for n, want := range ascending {
 		if share := room / (len(ascending) - n); want > share {
@@ -133,4 +168,17 @@ func fairShare(ascending []int, room int) int {
 		room -= want
 	}
 	return ascending[len(ascending)-1]
+}
+
+// mergeNewest is merge, except that it drops the oldest notes beyond maxNotes.
+func mergeNewest(notes, more []Note) []Note {
+	all := merge(notes, more)
+	return dropping(all, func(n int) bool { return n < len(all)-maxNotes })
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -25,12 +25,12 @@ func requests(id pool.ID, count int) (notes []Note) {
 func TestAPageHoldsADayAndANoisyPoolCostsTheOthersNothing(t *testing.T) {
 	const quiet, noisy = "mc_shop_prod_westeurope:aks-web-17816125-vmss", "mc_shop_prod_westeurope:aks-gpu-17816125-vmss"
 	var page Page
-	page.Add(Shelf{}, requests(quiet, 100))
-	page.Add(Shelf{}, requests(noisy, 2900))
+	page.Add(PageRef{}, requests(quiet, 100))
+	page.Add(PageRef{}, requests(noisy, 2900))
 	if len(page.Notes) != 3*3000 {
 		t.Fatalf("it has room for only %d requests", len(page.Notes)/3)
 	}
-	page.Add(Shelf{}, requests(noisy, 5000))
+	page.Add(PageRef{}, requests(noisy, 5000))
 	encoded, err := json.Marshal(page.Notes)
 	kept := seq.Count(page.Notes, func(n Note) bool { return n.Pool == quiet && !n.AfterGap })
 	gaps := seq.Count(page.Notes, func(n Note) bool { return n.AfterGap })
@@ -41,7 +41,7 @@ func TestAPageHoldsADayAndANoisyPoolCostsTheOthersNothing(t *testing.T) {
 
 func TestNoOutsideTextGetsIntoACommand(t *testing.T) {
 	at := time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC)
-	entries := Timeline([]Note{
+	entries := entriesOf([]Note{
 		{At: at, Pool: "$(id):web", Kind: api.HistorySize, Actor: api.ActorOutside, Since: at.Add(-time.Minute)},
 		{At: at, Pool: "$(id):web", CorrelationID: "1; id", Operation: "Microsoft.Compute/virtualMachineScaleSets/write"},
 	}, "")

@@ -1,8 +1,8 @@
-// Package history is the timeline: what happened to each pool, and who did it. It does no I/O.
+// Package history says what happened to each pool, and who did it. It does no I/O.
 //
-// Notes are only ever added. A decision leaves them in its record's Journal, an effect moves them to the
-// Log, and that moves them on to its Pages. Timeline puts them together when someone asks, so it does not
-// matter whether a change or its event came first, or how often a crash had a note moved.
+// Notes are only ever added. A decision leaves them in its pool's record. From there they move to Recent, then to
+// the Log, and then to a Page. A query joins them into entries, so it does not matter whether a change or its event
+// came first, or whether a crash left a note in two places.
 package history
 
 import (
@@ -19,14 +19,14 @@ import (
 
 const (
 	maxWaiting = 300
-	// maxHeard bounds the writes that a burst of events adds while a read is waiting.
-	maxHeard     = 20
+	// maxEvents bounds the writes that a burst of events adds while a read is waiting.
+	maxEvents    = 20
 	maxInstances = 100
 	maxCause     = 800
 	shownNames   = 10
 )
 
-// Note is an entry of the timeline or, without a Kind, a clue to one: an event, or one of our writes.
+// Note is an entry of the history. A Note without a Kind is an event or one of our writes, which helps to explain an entry.
 type Note struct {
 	At     time.Time `json:"at"`
 	Pool   pool.ID   `json:"pool"`
@@ -36,11 +36,11 @@ type Note struct {
 	AfterGap bool      `json:"afterGap,omitempty"` // there was no room for some of its pool's earlier notes
 
 	Kind      api.HistoryKind   `json:"kind,omitempty"`
-	Cause     string            `json:"cause,omitempty"` // Timeline words those of removals, stops and starts
+	Cause     string            `json:"cause,omitempty"` // a query writes the cause of a removal, a stop or a start
 	Actor     api.Actor         `json:"actor,omitempty"`
 	Guess     bool              `json:"guess,omitempty"`
 	Evicted   bool              `json:"evicted,omitempty"` // a removal or a stop is, or may be, an eviction
-	Sequel    bool              `json:"sequel,omitempty"`  // the target has followed a delete of ours that did not lower it by itself
+	Sequel    bool              `json:"sequel,omitempty"`  // the target has dropped because of an earlier delete of ours
 	Target    *api.TargetChange `json:"target,omitempty"`
 	Instances []string          `json:"instances,omitempty"`
 	More      int               `json:"more,omitempty"`  // how many instances are not named
@@ -123,7 +123,7 @@ type Journal struct {
 	Waiting []Note `json:"waiting,omitempty"`
 }
 
-// Add numbers and bounds the notes, and keeps them.
+// Add gives each note a number, limits its size, and keeps it.
 func (j *Journal) Add(notes ...Note) {
 	for _, note := range notes {
 		j.Written++
@@ -139,20 +139,20 @@ func (j *Journal) Add(notes ...Note) {
 	j.Waiting = dropping(j.Waiting, func(n int) bool { return n < len(j.Waiting)-maxWaiting })
 }
 
-// Hear keeps events. They get no number, so that their copies are known.
+// Hear keeps events. They get no number, so that a repeated event is recognized as a copy.
 func (j *Journal) Hear(events []Note) {
-	room := maxHeard - seq.Count(j.Waiting, func(n Note) bool { return n.Operation != "" })
+	room := maxEvents - seq.Count(j.Waiting, func(n Note) bool { return n.Operation != "" })
 	j.Waiting = merge(j.Waiting, seq.Last(events, max(0, room)))
 }
 
-// Moved forgets the notes that the Log has.
+// Moved removes the notes that are now stored in the history.
 func (j *Journal) Moved(notes []Note) {
 	if len(notes) > 0 {
 		j.Waiting = without(j.Waiting, notes)
 	}
 }
 
-// Names words a list of instances, of which there are so many more.
+// Names lists instances for a message. More counts those that have no name in the list.
 func Names(instances []string, more int) string {
 	return list("instance", instances, more)
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// MaxEntries is the limit of one answer.
 	MaxEntries = 1000
-	// margin is how far from an entry its clues can lie.
+	// margin is the longest time between an entry and the notes that explain it.
 	margin = 2 * time.Hour
 )
 
@@ -32,7 +32,7 @@ type Search struct {
 	cut          bool // since was moved up, as the limit has been reached
 }
 
-// NewSearch checks a query, all but its pool.
+// NewSearch validates a query, except for its pool.
 func NewSearch(q api.HistoryQuery, now time.Time) (s *Search, err error) {
 	s = &Search{limit: cmp.Or(q.Limit, MaxEntries), until: now.Add(margin)} // another process's clock may be ahead
 	if s.since, err = ParseTime("since", cmp.Or(q.Since, "24h"), now); err == nil && q.Until != "" {
@@ -49,7 +49,7 @@ func NewSearch(q api.HistoryQuery, now time.Time) (s *Search, err error) {
 	return s, nil
 }
 
-// ParseTime reads an end of a query. The name is for the error.
+// ParseTime parses a query's since or until. The name is for the error.
 func ParseTime(name, value string, now time.Time) (time.Time, error) {
 	clean := strings.TrimSpace(value)
 	// In a URL, the plus of a time's offset becomes a space.
@@ -72,7 +72,7 @@ func (s *Search) Add(notes []Note) {
 		if s.Pool != "" && note.Pool != s.Pool {
 			continue
 		}
-		// A gap is no longer than a Page's day.
+		// The dropped notes are at most a day older than the note that follows them.
 		s.Incomplete = s.Incomplete || (note.AfterGap && !note.At.Before(s.since) && note.At.Sub(s.until) < pageTime)
 		if s.overlaps(note.At, note.At) {
 			s.notes = append(s.notes, note)
@@ -80,12 +80,43 @@ func (s *Search) Add(notes []Note) {
 	}
 }
 
-// Needs reports whether a Page can bear on the answer. Asked of the newest first, it spares those past the limit.
-func (s *Search) Needs(shelf Shelf) bool {
+// Needs reports whether notes from this span of time can affect the answer. The caller asks about the newest
+// document first, so that the older ones can be skipped once the limit is reached.
+func (s *Search) Needs(first, last time.Time) bool {
 	if entries := s.entries(""); len(entries) > s.limit {
 		s.since, s.cut = entries[len(entries)-s.limit].At, true
 	}
-	return s.overlaps(shelf.First, shelf.Last)
+	return s.overlaps(first, last) && (!s.cut || !last.Before(s.explainedFrom()))
+}
+
+// explainedFrom is the time of the earliest note that could change one of the entries found so far.
+func (s *Search) explainedFrom() time.Time {
+	firstWrite := map[pool.ID]time.Time{}
+	for _, n := range s.notes {
+		if first, known := firstWrite[n.Pool]; n.Kind == "" && n.Call != "" && (!known || n.At.Before(first)) {
+			firstWrite[n.Pool] = n.At
+		}
+	}
+	from := s.since
+	for _, n := range s.notes {
+		var back time.Duration
+		switch first, known := firstWrite[n.Pool]; {
+		case n.Kind == "" || n.At.Before(s.since) || n.At.After(s.until):
+			continue
+		case n.Sequel:
+			back = margin
+		case !n.Since.IsZero():
+			back = max(n.At.Sub(n.Since), lagTime) + slowTime
+		case n.Call != "" && (!known || first.After(n.At.Add(-skew))):
+			// A request's own write and event come after it, but an earlier write has the first claim to an event.
+			// If the search has a write from before any event that could fit, the writes in between are known too.
+			back = logTime + skew
+		}
+		if at := n.At.Add(-back); at.Before(from) {
+			from = at
+		}
+	}
+	return from
 }
 
 func (s *Search) overlaps(first, last time.Time) bool {
@@ -99,5 +130,5 @@ func (s *Search) Answer(subscription string) api.History {
 }
 
 func (s *Search) entries(subscription string) []api.HistoryEntry {
-	return slices.DeleteFunc(Timeline(s.notes, subscription), func(e api.HistoryEntry) bool { return e.At.Before(s.since) || e.At.After(s.until) })
+	return slices.DeleteFunc(entriesOf(s.notes, subscription), func(e api.HistoryEntry) bool { return e.At.Before(s.since) || e.At.After(s.until) })
 }

@@ -9,17 +9,17 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// lagTime is how far apart an instance's leaving and the capacity's drop for it can be seen.
+// lagTime is the longest time between seeing that an instance has gone and seeing the capacity drop for it.
 const lagTime = 6 * time.Minute
 
-// entry is a note on its way to the timeline.
+// entry is a note that is being turned into an entry of the history.
 type entry struct {
 	Note
 	events []*event // those that may have announced it
 }
 
-// Timeline puts notes together as entries, oldest first. Their order does not matter, and neither do copies.
-func Timeline(notes []Note, subscription string) []api.HistoryEntry {
+// entriesOf puts notes together as entries, oldest first. Their order does not matter, and neither do copies.
+func entriesOf(notes []Note, subscription string) []api.HistoryEntry {
 	notes = merge(nil, notes)
 	slices.SortFunc(notes, func(a, b Note) int {
 		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Serial, b.Serial), cmp.Compare(a.key().event, b.key().event))
@@ -28,27 +28,27 @@ func Timeline(notes []Note, subscription string) []api.HistoryEntry {
 	for _, note := range notes {
 		byPool[note.Pool] = append(byPool[note.Pool], note)
 	}
-	timeline := []api.HistoryEntry{}
+	all := []api.HistoryEntry{}
 	for _, notes := range byPool {
-		c := newClues(notes)
+		c := newCalls(notes)
 		var entries []*entry
 		for _, note := range notes {
 			if note.Kind != "" {
 				entries = append(entries, c.split(note)...)
 			}
 		}
-		entries = absorbDrops(absorbSequels(entries))
+		entries = absorbDrops(absorbLateTargets(entries))
 		c.attribute(entries)
 		for _, e := range entries {
-			timeline = append(timeline, e.view(subscription))
+			all = append(all, e.view(subscription))
 		}
 	}
-	slices.SortStableFunc(timeline, func(a, b api.HistoryEntry) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Pool, b.Pool)) })
-	return timeline
+	slices.SortStableFunc(all, func(a, b api.HistoryEntry) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Pool, b.Pool)) })
+	return all
 }
 
-// absorbSequels gives a delete of failed instances the drop of the target that came later.
-func absorbSequels(entries []*entry) (kept []*entry) {
+// absorbLateTargets joins a delete of failed instances with the later drop of the target that it caused.
+func absorbLateTargets(entries []*entry) (kept []*entry) {
 	var open *entry
 	for _, e := range entries {
 		if e.Sequel && open != nil && e.At.Sub(open.At) < margin && e.Target.From-e.Target.To == len(open.Instances)+open.More {
@@ -63,7 +63,7 @@ func absorbSequels(entries []*entry) (kept []*entry) {
 	return kept
 }
 
-// absorbDrops makes one entry of instances that left and the capacity that followed, whichever was seen first.
+// absorbDrops joins the removal of instances with the drop of the capacity that it caused, whichever was seen first.
 func absorbDrops(entries []*entry) (kept []*entry) {
 	explained := map[*entry]int{}
 	for _, drop := range entries {
@@ -83,7 +83,7 @@ func absorbDrops(entries []*entry) (kept []*entry) {
 		}
 		for e, share := range shares {
 			explained[e] += share.From - share.To
-			// Others may have changed the size since it left, so its entry has the size of its own time.
+			// Others may have changed the size since the instance went, so its entry keeps the size from that time.
 			if e.Target != nil {
 				share.From = e.Target.From
 			}
