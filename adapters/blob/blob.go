@@ -127,7 +127,7 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string]string, err
 	return versions, nil
 }
 
-// version drops the quotes, which an ETag has in a header and lacks in a list.
+// version strips an ETag's quotes, because Blob Storage sends them in a header but not in a list.
 func (s *Store) version(etag *azcore.ETag) (string, error) {
 	if etag == nil || *etag == "" {
 		return "", s.garbled()

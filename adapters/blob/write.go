@@ -19,7 +19,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 )
 
-// stampName is the metadata that tells one write from another, even of the same bytes.
+// stampName names the blob metadata that holds a random ID for each write. With it, Put can recognise its own write.
 const stampName = "write"
 
 // Put implements ledger.Store. It creates the container if that is missing.
@@ -52,11 +52,11 @@ func (s *Store) Put(ctx context.Context, key string, value []byte, version strin
 	return "", endpoint.Classify(s.url, err)
 }
 
-// recognise settles a failed write of which some try may have landed. That is never a conflict:
-// the retry may have lost to the first try, and the caller would apply its change twice.
+// recognise handles a failed write of which one try got no clear answer, and so may have been stored. It never reports a
+// conflict: the SDK's retry may have conflicted with that very try, and the caller would then apply its change twice.
 func (s *Store) recognise(ctx context.Context, key, stamp string, failure error) (string, error) {
 	if outraced(failure) {
-		stored, _ := s.container.NewBlobClient(key).GetProperties(ctx, nil) // no answer leaves it open too
+		stored, _ := s.container.NewBlobClient(key).GetProperties(ctx, nil) // if this fails too, the outcome stays unknown
 		for name, value := range stored.Metadata {
 			if strings.EqualFold(name, stampName) && *value == stamp {
 				return s.version(stored.ETag)
@@ -66,7 +66,7 @@ func (s *Store) recognise(ctx context.Context, key, stamp string, failure error)
 	return "", fault.New(fault.Unavailable, "the write may or may not have landed: %v", endpoint.Classify(s.url, failure))
 }
 
-// Delete implements ledger.Store. If its first try landed unanswered, it may report a conflict.
+// Delete implements ledger.Store. It may report a conflict if its first try succeeded but the response was lost.
 func (s *Store) Delete(ctx context.Context, key, version string) error {
 	if version == "" {
 		return ledger.Conflict(key)
@@ -92,7 +92,8 @@ func outraced(err error) bool {
 	return missing(err) || bloberror.HasCode(err, bloberror.ConditionNotMet, bloberror.BlobAlreadyExists)
 }
 
-// tryWatcher sees each of the SDK's tries, and sets the context's flag when one leaves its outcome open.
+// tryWatcher is an SDK policy that sees each try of a request. It sets the flag in the context if a try's outcome is
+// unknown.
 type tryWatcher struct{}
 
 func (tryWatcher) Do(request *policy.Request) (*http.Response, error) {

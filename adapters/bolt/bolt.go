@@ -21,7 +21,8 @@ import (
 
 const (
 	bucket = "ledger"
-	// Each value follows its version: a number from the bucket's sequence, which a delete does not turn back.
+	// Each value is stored after its version. The version comes from the bucket's sequence, so it is not reused after a
+	// delete.
 	versionSize = 8
 	lockWait    = 500 * time.Millisecond
 )

@@ -9,7 +9,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Inspect finds what Open would refuse, and then lets check read the ledger. It neither creates nor changes the file.
+// Inspect reports any error that Open would, and then lets check read the ledger. It neither creates nor changes the file.
 func Inspect(path string, check func(*Store) error) (exists bool, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -12,7 +12,7 @@ import (
 
 var errDamaged = errors.New("it is damaged or cut short")
 
-// guarded turns into an error the panic or memory fault that bbolt meets in a damaged file.
+// guarded runs work, and returns an error if bbolt panics or hits a memory fault, as it does on a damaged file.
 func guarded(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -32,7 +32,8 @@ func verify(tx *bbolt.Tx) error {
 	if info.Size() < tx.Size() || !pagesFit(tx) {
 		return errDamaged
 	}
-	// Check works on a goroutine of its own, where a memory fault would be fatal. So we meet those first.
+	// tx.Check runs on its own goroutine, where a memory fault would end the process. Reading every value here first triggers
+	// any such fault where guarded can recover from it.
 	sink := crc32.NewIEEE()
 	err = tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 		return b.ForEach(func(key, value []byte) error {
@@ -49,9 +50,10 @@ func verify(tx *bbolt.Tx) error {
 	return err
 }
 
-// pagesFit reports whether the last page in use ends with the file. Check would count to any length that one claims.
+// pagesFit reports whether the pages' lengths add up to the size of the data. tx.Check trusts those lengths, so a damaged
+// one could keep it busy for a very long time.
 func pagesFit(tx *bbolt.Tx) bool {
-	id, end := 2, int(tx.Size())/tx.DB().Info().PageSize // the first two have checksums
+	id, end := 2, int(tx.Size())/tx.DB().Info().PageSize // pages 0 and 1 are metadata, which bbolt verifies by checksum
 	for ; id < end; id++ {
 		page, err := tx.Page(id)
 		if err != nil {

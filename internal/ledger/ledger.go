@@ -18,7 +18,8 @@ const Format = 6
 // CorruptPrefix starts the keys under which unreadable documents are set aside.
 const CorruptPrefix = "corrupt/"
 
-// Every lost race means that another writer got through, so this many are only ever reached by a fault.
+// maxAttempts limits how often Update retries after a conflict. Each conflict means that another writer succeeded, so only
+// a faulty store should reach this limit.
 const maxAttempts = 200
 
 var (
@@ -31,8 +32,8 @@ func Unreadable(err error) bool {
 	return errors.Is(err, errCorrupt) || errors.Is(err, errNewer)
 }
 
-// Store is a key-value store with conditional writes. A version is opaque, and is never used twice for one key.
-// Nobody may change the bytes that it is given or returns.
+// Store is a key-value store with conditional writes. A version is opaque, and is never used twice for one key. Callers
+// must not modify the bytes that they pass to a Store or get from it.
 type Store interface {
 	// Get fails with fault.NotFound for a missing key.
 	Get(ctx context.Context, key string) (value []byte, version string, err error)
@@ -64,7 +65,7 @@ type envelope[T any] struct {
 	Value  *T     `json:"value"`
 }
 
-// Document is one stored value, as last seen. It is not safe for concurrent use.
+// Document is one stored value, as this process last read or wrote it. It is not safe for concurrent use.
 type Document[T any] struct {
 	Value *T
 
@@ -85,8 +86,8 @@ func Read[T any](ctx context.Context, store Store, key string) (*T, error) {
 	return decode[T](key, data)
 }
 
-// Open loads a document for changing. One that is missing starts as fresh makes it, and so does a
-// corrupt one, after its bytes are set aside.
+// Open loads a document so that it can be updated. If the document is missing, fresh supplies its value. If it is corrupt,
+// Open copies its bytes to a key under CorruptPrefix and calls fresh with rebuilt set to true.
 func Open[T any](ctx context.Context, store Store, key string, fresh func(rebuilt bool) *T) (*Document[T], error) {
 	d := &Document[T]{store: store, key: key, fresh: fresh}
 	return d, d.CatchUp(ctx)
@@ -107,7 +108,7 @@ func (d *Document[T]) Reload(ctx context.Context) error {
 	return d.load(ctx, direct(d.store))
 }
 
-// CatchUp is Reload, except that the Listing through which the document was opened may answer.
+// CatchUp is like Reload. But if the document was opened through a Listing, CatchUp may use that Listing's cached copy.
 func (d *Document[T]) CatchUp(ctx context.Context) error {
 	return d.load(ctx, d.store)
 }
@@ -134,8 +135,8 @@ func (d *Document[T]) load(ctx context.Context, from Store) error {
 	return nil
 }
 
-// Update applies change and stores the result. If another writer came first, change runs again on
-// their value, so it must have no other effect than to set variables of its caller.
+// Update applies change and stores the result. If another writer came first, Update loads that writer's value and calls
+// change again. So change must have no side effects, apart from setting its caller's variables.
 func (d *Document[T]) Update(ctx context.Context, change func(*T)) error {
 	for range maxAttempts {
 		if d.stale {
@@ -164,7 +165,7 @@ func (d *Document[T]) Update(ctx context.Context, change func(*T)) error {
 	return fault.New(fault.Unavailable, "storing %s: other writers kept coming first", d.key)
 }
 
-// Delete removes the document, unless someone has changed it since it was last seen.
+// Delete removes the document, unless another writer has changed it since it was loaded.
 func (d *Document[T]) Delete(ctx context.Context) error {
 	if !d.Exists() {
 		return nil

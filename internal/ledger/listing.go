@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// listingLife is how long a list vouches for the cache, and so how far a Listing can lag behind another process.
+// listingLife is how long a Listing trusts the versions in a list. It can miss another process's write for that long.
 const listingLife = time.Second
 
-// Listing is a Store for work that reads many keys. Over a Cache, it reads only those that have changed.
+// Listing is a Store for work that reads many keys, such as a sweep. It compares a Cache with one list of all versions,
+// and makes no call for a key that has not changed.
 type Listing struct {
 	*Watched
 	Versions map[string]string // of all keys, when the Listing began
@@ -46,7 +47,7 @@ func (l *Listing) Get(ctx context.Context, key string) ([]byte, string, error) {
 	}
 }
 
-// version lists again if the last list is too old.
+// version returns a key's version in the latest list. It lists the store again if that list is too old.
 func (l *Listing) version(ctx context.Context, key string) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -65,7 +66,7 @@ func (l *Listing) list(ctx context.Context) error {
 	return nil
 }
 
-// direct returns the store behind a Listing, for a read that must not lag.
+// direct returns the store behind a Listing, for a read that must see the latest write.
 func direct(store Store) Store {
 	if l, ok := store.(*Listing); ok {
 		return l.Watched

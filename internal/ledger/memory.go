@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Memory is a Store for runs that must leave nothing behind. The zero value is empty and ready.
+// Memory is a Store that is lost when the process ends. The zero value is an empty store.
 type Memory struct {
 	mu     sync.Mutex
 	items  map[string]item

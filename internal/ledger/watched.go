@@ -13,22 +13,24 @@ import (
 )
 
 const (
-	// probeKey is written to test the store where there is no document to write again.
+	// probeKey is the key that Probe writes if the key that failed has no document.
 	probeKey = "probe"
-	// anyRead stands among the failed keys for a read, without which nothing can be written either.
+	// anyRead is the entry in Watched.failed for a failed read. It counts because every write needs a read first.
 	anyRead = "(read)"
-	// troubleLife ends a failure that nothing has met again: a Functions instance may never get another write.
+	// troubleLife is how long a failure is reported if it does not recur. A Functions instance may never write again, and then
+	// no success would clear the failure.
 	troubleLife = 5 * time.Minute
 )
 
-// Watched is a Store that knows whether this process can write to it, which the store itself could not be told.
+// Watched is a Store that remembers whether this process's calls are failing. That is kept in memory, because a store that
+// cannot be written cannot record it.
 type Watched struct {
 	store Store
 	now   func() time.Time
 
 	mu     sync.Mutex
-	failed map[string]bool // by key, so that a write which works hides none that does not
-	cause  error           // the first, so that one outage is told in the same words throughout
+	failed map[string]bool // by key, so that a successful write to one key does not hide a failure on another
+	cause  error           // the first failure, so that the message stays the same throughout an outage
 	last   time.Time
 }
 
@@ -48,7 +50,8 @@ func (w *Watched) Trouble() error {
 	return w.cause
 }
 
-// Probe tries the keys that failed again, without changing a document. With none, it makes no call.
+// Probe finds out whether the failed keys can be written again, by rewriting their present bytes. It makes no call if
+// nothing has failed.
 func (w *Watched) Probe(ctx context.Context) {
 	w.mu.Lock()
 	keys := slices.Sorted(maps.Keys(w.failed))
@@ -111,8 +114,8 @@ func (w *Watched) Delete(ctx context.Context, key, version string) error {
 	return err
 }
 
-// begin returns what notes a call's outcome. A lost race says nothing of the store, and neither does
-// a caller that had no time left or went away.
+// begin returns a function that records a call's outcome. That function ignores conflicts, canceled calls, and calls whose
+// deadline had passed before they began, because none of those shows a fault in the store.
 func (w *Watched) begin(ctx context.Context, key string) func(error) {
 	late := ctx.Err() != nil
 	return func(err error) {

@@ -10,27 +10,27 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 )
 
-// retryTime is how soon the ledger is checked again if the cluster did not tell its UID.
+// retryTime is how soon the owner is checked again if the cluster's UID could not be read.
 const retryTime = 15 * time.Second
 
-// Identify says which cluster this is. If it fails to learn the UID, it still returns the rest.
+// Identify says which cluster this is. If it cannot read the UID, it returns the other fields along with the error.
 type Identify func(ctx context.Context) (Claim, error)
 
-// Guard is a ledger.Store that checks whose the ledger is before the first read, and claims it before the first write.
-// Each call fails with a *Refusal if the cluster may not use the ledger.
+// Guard is a ledger.Store that checks the ledger's owner before the first read, and claims the ledger before the first
+// write. Each call fails with a *Refusal if the cluster may not use the ledger.
 type Guard struct {
 	store    ledger.Store
 	identify Identify
 	now      func() time.Time
 
-	turn     chan struct{} // one claim at a time
+	turn     chan struct{} // a lock that lets one check of the owner run at a time
 	admitted atomic.Pointer[admission]
 }
 
 type admission struct {
-	version string    // of the record that allowed it
+	version string    // of the owner's record that was checked
 	claimed bool      // that record names this cluster, so the ledger may be written
-	retryAt time.Time // zero once the cluster has told its UID
+	retryAt time.Time // zero once the cluster's UID is known
 }
 
 type purpose bool
@@ -66,7 +66,7 @@ func (a *admission) allows(use purpose) bool {
 	return a != nil && (use == reading || a.claimed)
 }
 
-// renew reads the record again, unless another caller has done so since the given admission.
+// renew checks the owner's record again, unless another caller has already replaced the stale admission.
 func (g *Guard) renew(ctx context.Context, stale *admission, use purpose) error {
 	select {
 	case g.turn <- struct{}{}:
@@ -78,7 +78,8 @@ func (g *Guard) renew(ctx context.Context, stale *admission, use purpose) error 
 		return nil
 	}
 	admitted, err := g.ask(ctx, use)
-	// Any other failure says nothing of the owner, and a store that cannot be written can still be read.
+	// Only a success or a refusal replaces the admission. Other failures say nothing about the owner, and reads should go on
+	// while the store cannot be written.
 	if _, refused := errors.AsType[*Refusal](err); refused || err == nil {
 		g.admitted.Store(admitted)
 	}
@@ -108,7 +109,8 @@ func (g *Guard) ask(ctx context.Context, use purpose) (*admission, error) {
 	return admitted, nil
 }
 
-// List implements ledger.Store. Each sweep lists the whole store, and so notices at no cost that the ledger has moved or changed hands.
+// List implements ledger.Store. A list of the whole store includes the version of the owner's record. So each sweep
+// notices, without another call, if the ledger has moved or has a new owner.
 func (g *Guard) List(ctx context.Context, prefix string) (map[string]string, error) {
 	if err := g.admit(ctx, reading); err != nil {
 		return nil, err

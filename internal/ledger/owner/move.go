@@ -69,7 +69,7 @@ func Move(ctx context.Context, from, to Place, claim Claim) (int, error) {
 	return len(documents), at(to, arrive(ctx, to))
 }
 
-// vacate marks a store as the end of a move, and deletes what is left there of an earlier one.
+// vacate marks a store as the destination of a move, and deletes any documents that an earlier move left there.
 func vacate(ctx context.Context, to Place, claim Claim, mark record) error {
 	left, err := list(ctx, to)
 	if err != nil {
@@ -124,7 +124,7 @@ func list(ctx context.Context, store ledger.Store) (map[string]string, error) {
 	return versions, err
 }
 
-// stale reports whether these documents are just what a move has left behind, so that nothing is lost with them.
+// stale reports whether the documents are exactly those that a move left behind. If so, deleting them loses nothing.
 func (r record) stale(documents map[string]string) bool {
 	return r.MovedTo != "" && r.Left == digest(documents)
 }

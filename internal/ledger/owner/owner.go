@@ -13,20 +13,20 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 )
 
-// key holds a record.
+// key is where the owner's record is stored.
 const key = "owner"
 
-// Cluster tells one cluster from another. A field is empty if it is not known.
+// Cluster identifies a cluster. A field is empty if it is not known.
 type Cluster struct {
 	UID  string `json:"uid,omitempty"` // of the namespace kube-system, which lives as long as its cluster
 	AKS  string `json:"aks,omitempty"` // the resource ID
 	Name string `json:"name,omitempty"`
 }
 
-// marks are in the order of their strength.
+// marks returns the cluster's identifiers, the most reliable first.
 func (c Cluster) marks() []string { return []string{c.UID, c.AKS, c.Name} }
 
-// differs goes by the strongest mark that both have, so a cluster may be renamed.
+// differs compares only the most reliable identifier that both clusters have, so that a cluster may be renamed.
 func (c Cluster) differs(other Cluster) bool {
 	for n, mark := range c.marks() {
 		if theirs := other.marks()[n]; mark != "" && theirs != "" {
@@ -38,7 +38,7 @@ func (c Cluster) differs(other Cluster) bool {
 
 func (c Cluster) id() string { return cmp.Or(c.marks()...) }
 
-// String is for a message.
+// String names the cluster in a message.
 func (c Cluster) String() string {
 	if c.Name == "" || c.Name == c.id() {
 		return fmt.Sprintf("%q", c.id())
@@ -46,7 +46,7 @@ func (c Cluster) String() string {
 	return fmt.Sprintf("%q (%s)", c.Name, c.id())
 }
 
-// Claim is a cluster's wish to use a ledger.
+// Claim is a cluster's request to use a ledger.
 type Claim struct {
 	Cluster
 	Succeeds string // the ID of a cluster whose ledger it may take over
@@ -59,12 +59,13 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Cause + "; " + r.Fix }
 
-// record is what a ledger says of itself. A ledger without one belongs to the first cluster that claims it.
+// record says who owns a ledger and whether it has moved. A ledger without one belongs to the first cluster that claims
+// it.
 type record struct {
 	Cluster      Cluster `json:"cluster"`
 	ArrivingFrom string  `json:"arrivingFrom,omitempty"` // a move into this store has not ended
 	MovedTo      string  `json:"movedTo,omitempty"`      // what is left in this store is a stale copy
-	Left         string  `json:"left,omitempty"`         // a digest of that copy, which changes if a build that knows no owner has used it since
+	Left         string  `json:"left,omitempty"`         // a digest of that copy; it stops matching if an old build, which ignores this record, writes there
 }
 
 func read(ctx context.Context, store ledger.Store) (record, error) {
@@ -109,7 +110,7 @@ func (r record) check(claim Claim) error {
 	return nil
 }
 
-// taken is the owner after a claim that check has allowed. It keeps the marks that the claim cannot tell just now.
+// taken returns the owner after a claim that check has allowed. It keeps any stored identifier that the claim lacks.
 func (r record) taken(claim Claim) Cluster {
 	if r.Cluster.differs(claim.Cluster) {
 		return claim.Cluster
