@@ -98,7 +98,7 @@ func (s *Store) GetChanged(ctx context.Context, key, known string) ([]byte, stri
 	if err != nil {
 		return nil, "", err
 	}
-	return value, version, nil
+	return unpack(value), version, nil
 }
 
 // List implements ledger.Store.

@@ -54,6 +54,7 @@ func TestOnAzurite(t *testing.T) {
 			t.Errorf("got %q at version %q and %v, want only version %q", value, version, err, known)
 		}
 	})
+	t.Run("a large value is compressed", func(t *testing.T) { compression(t, azurite) })
 	t.Run("an unanswered write", func(t *testing.T) { unansweredWrites(t, azurite) })
 	t.Run("a signature signs in", func(t *testing.T) { signatures(t, azurite) })
 	t.Run("a list follows its pages, or fails whole", func(t *testing.T) { pages(t, azurite) })

@@ -25,10 +25,10 @@ const stampName = "write"
 // Put implements ledger.Store. It creates the container if that is missing.
 func (s *Store) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
 	var unanswered bool
-	stamp := rand.Text()
+	stamp, stored := rand.Text(), pack(value)
 	upload := func() (blockblob.UploadResponse, error) {
 		return s.container.NewBlockBlobClient(key).Upload(context.WithValue(ctx, tryWatcher{}, &unanswered),
-			streaming.NopCloser(bytes.NewReader(value)), &blockblob.UploadOptions{
+			streaming.NopCloser(bytes.NewReader(stored)), &blockblob.UploadOptions{
 				AccessConditions: condition(version),
 				HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: new("application/json")},
 				Metadata:         map[string]*string{stampName: &stamp},
