@@ -31,10 +31,11 @@ const (
 type Cluster struct {
 	client *rest.RESTClient
 	params runtime.ParameterCodec
-	mirror *mirror
+	cache  *nodeCache
 	whole  *sharedList
 
-	watching, synced atomic.Bool
+	watching, watchOpen atomic.Bool
+	unstoredLists       atomic.Int32 // The informer has received these lists, and has not stored all their items yet.
 }
 
 // New returns a Cluster. It makes no call.
@@ -56,7 +57,7 @@ func New(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("building the Kubernetes client: %w", err)
 	}
-	return &Cluster{client: client, params: runtime.NewParameterCodec(scheme), mirror: newMirror(), whole: newSharedList()}, nil
+	return &Cluster{client: client, params: runtime.NewParameterCodec(scheme), cache: newNodeCache(), whole: newSharedList()}, nil
 }
 
 // Server is the API server's host and port.

@@ -12,38 +12,93 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/nodes"
 )
 
-// watchTime is how long one watch request lasts, and so how long a server that has hung can go unnoticed.
+// watchTime is how long one watch request lasts. A server that has hung can go unnoticed for that long.
 const watchTime = 2 * time.Minute
 
-// Watch fills the cache and tells emit of each change that matters, one at a time, until the context ends.
-// It outlasts any failure of the API server, and then tells what changed meanwhile. Only one may run at once.
+// endOfList is the name of an extra item that ends each list and has the list's resourceVersion. No Node has this name.
+// An informer stores a list item by item, and it has no other way to say that it has finished any list but its first.
+const endOfList = ""
+
+// Watch fills the cache, and calls emit with each change that matters, one at a time, until the context ends.
+// After an outage of the API server it emits what changed meanwhile. Only one Watch may run at a time.
 func (c *Cluster) Watch(ctx context.Context, emit func(events.Change)) error {
 	if !c.watching.CompareAndSwap(false, true) {
 		return errors.New("the Nodes are being watched already")
 	}
 	defer c.watching.Store(false)
-	defer c.synced.Store(false)
-	source := &cache.ListWatch{ListWithContextFunc: c.listSightings, WatchFuncWithContext: c.openWatch}
-	reflector := cache.NewReflectorWithOptions(source, nil, &follower{mirror: c.mirror, emit: emit}, cache.ReflectorOptions{Name: "nodes", TypeDescription: "Node"})
-	reflector.RunWithContext(ctx)
+	defer c.watchOpen.Store(false)
+	c.unstoredLists.Store(0)
+	// stored reports false for the item that ends a list.
+	stored := func(n *cachedNode) bool {
+		if !n.listed {
+			c.cache.advance(n)
+		}
+		if n.Name == endOfList {
+			c.unstoredLists.Add(-1)
+		}
+		return n.Name != endOfList
+	}
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: &cache.ListWatch{ListWithContextFunc: c.listForCache, WatchFuncWithContext: c.openWatch},
+		Indexers:      byTerm(),
+		Transform: func(object any) (any, error) {
+			if node, whole := object.(*corev1.Node); whole {
+				return newCachedNode(node, false), nil
+			}
+			return object, nil
+		},
+		Handler: cache.ResourceEventHandlerDetailedFuncs{
+			AddFunc: func(object any, inFirstList bool) {
+				what := events.Added
+				if inFirstList {
+					what = events.Listed
+				}
+				if n := object.(*cachedNode); stored(n) {
+					emit(changeOf(what, n, n))
+				}
+			},
+			UpdateFunc: func(before, now any) {
+				if n := now.(*cachedNode); stored(n) {
+					emitUpdate(emit, before.(*cachedNode), n)
+				}
+			},
+			DeleteFunc: func(object any) {
+				if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
+					object = missed.Obj
+				} else {
+					stored(object.(*cachedNode))
+				}
+				emit(changeOf(events.Deleted, object.(*cachedNode), object.(*cachedNode)))
+			},
+		},
+	})
+	c.cache.mu.Lock()
+	c.cache.informed = store.(cache.Indexer)
+	c.cache.mu.Unlock()
+	informer.RunWithContext(ctx)
 	return nil
 }
 
-// Synced reports whether the cache is current: the Nodes have been listed, and a watch is open right now.
+// Synced reports whether the cache is current: it has stored the last list, and a watch is open right now.
 func (c *Cluster) Synced() bool {
-	return c.synced.Load()
+	return c.watchOpen.Load() && c.unstoredLists.Load() == 0
 }
 
-// listSightings ignores the reflector's options: they allow one unpaged reply with every Node in full.
-func (c *Cluster) listSightings(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	var list metav1.List
+// listForCache ignores the informer's options, because with them it would keep every whole Node in memory at once.
+func (c *Cluster) listForCache(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	var items []runtime.RawExtension
 	resourceVersion, err := c.list(ctx, "", func(node *corev1.Node) {
-		list.Items = append(list.Items, runtime.RawExtension{Object: sight(node)})
+		items = append(items, runtime.RawExtension{Object: newCachedNode(node, true)})
 	})
-	list.ResourceVersion = resourceVersion
-	return &list, err
+	if err != nil {
+		return nil, err
+	}
+	c.unstoredLists.Add(1)
+	end := runtime.RawExtension{Object: &cachedNode{Node: &nodes.Node{Name: endOfList, ResourceVersion: resourceVersion}}}
+	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: resourceVersion}, Items: append(items, end)}, nil
 }
 
 func (c *Cluster) openWatch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -56,11 +111,11 @@ func (c *Cluster) openWatch(ctx context.Context, options metav1.ListOptions) (wa
 	}
 	// For a dropped connection, client-go returns no error but a stand-in that is already closed.
 	_, open := stream.(*watch.StreamWatcher)
-	c.synced.Store(open)
-	return &openWatch{Interface: stream, stopped: func() { c.synced.Store(false); cancel() }}, nil
+	c.watchOpen.Store(open)
+	return &openWatch{Interface: stream, stopped: func() { c.watchOpen.Store(false); cancel() }}, nil
 }
 
-// openWatch says when the reflector is done with it.
+// openWatch calls stopped when the informer is done with it.
 type openWatch struct {
 	watch.Interface
 	stopped func()

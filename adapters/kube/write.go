@@ -77,7 +77,7 @@ func (c *Cluster) Delete(ctx context.Context, node *nodes.Node) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(node.UID)), ResourceVersion: &node.ResourceVersion}}
 	err := bounded(c.client.Delete()).Resource("nodes").Name(node.Name).Body(options).Do(ctx).Error()
 	if err == nil {
-		c.mirror.deleted(node)
+		c.cache.deleted(node)
 	}
 	return c.explain(ctx, node, err)
 }
@@ -118,7 +118,7 @@ func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) 
 	if written.ResourceVersion == "" {
 		return nil, errHollow
 	}
-	c.mirror.wrote(Slim(&written))
+	c.cache.wrote(&cachedNode{Node: Slim(&written)})
 	return &written, nil
 }
 
