@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"hash/maphash"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -19,8 +21,8 @@ type cachedNode struct {
 	// These are the times of the last writes by our two field managers. The agent watches Nodes that the
 	// Functions app writes, so it can recognize headcount's own writes only by these times.
 	applied, patched int64
-	listed           bool // It came from a list, so it may differ from its last version by many writes.
-	deleted          bool // We have deleted it, and the informer has not seen that yet.
+	listed           bool     // It came from a list, so it may differ from its last version by many writes.
+	terms            []uint64 // These are the hashes of its index terms. Without them, find never returns the Node.
 }
 
 func (n *cachedNode) DeepCopyObject() runtime.Object { return new(*n) }
@@ -29,8 +31,11 @@ func (n *cachedNode) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Name: n.Name, ResourceVersion: n.ResourceVersion}
 }
 
-func newCachedNode(node *corev1.Node, listed bool) *cachedNode {
+func (c *nodeCache) slim(node *corev1.Node, listed bool) *cachedNode {
 	n := &cachedNode{Node: Slim(node), listed: listed}
+	for _, term := range n.IndexTerms() {
+		n.terms = append(n.terms, maphash.String(c.seed, term))
+	}
 	for _, entry := range node.ManagedFields {
 		switch {
 		case entry.Time == nil || entry.Subresource != "":
@@ -43,20 +48,29 @@ func newCachedNode(node *corev1.Node, listed bool) *cachedNode {
 	return n
 }
 
-const termIndex = "term"
+// The informer's index spends about 400 bytes on each distinct value, and most index terms belong to a single Node.
+// So the index groups the terms into buckets by their hash, and find picks the right Nodes out of a bucket.
+const (
+	bucketIndex = "bucket"
+	buckets     = 4096
+)
 
-func byTerm() cache.Indexers {
-	return cache.Indexers{termIndex: func(object any) ([]string, error) {
-		if n := object.(*cachedNode); !n.deleted && n.Name != endOfList {
-			return n.IndexTerms(), nil
+func bucketOf(term uint64) string { return strconv.FormatUint(term%buckets, 36) }
+
+func byBucket() cache.Indexers {
+	return cache.Indexers{bucketIndex: func(object any) (all []string, _ error) {
+		for _, term := range object.(*cachedNode).terms {
+			all = append(all, bucketOf(term))
 		}
-		return nil, nil
+		return all, nil
 	}}
 }
 
 // nodeCache shows the informer's Nodes, and over them the results of our writes that the informer has not seen yet.
 // client-go's MutationCache has the same purpose, but it keeps only 100 writes and cannot hide a deleted object.
 type nodeCache struct {
+	seed maphash.Seed
+
 	mu       sync.RWMutex
 	informed cache.Indexer
 	written  cache.ThreadSafeStore
@@ -64,23 +78,20 @@ type nodeCache struct {
 }
 
 func newNodeCache() *nodeCache {
-	return &nodeCache{written: cache.NewThreadSafeStore(byTerm(), cache.Indices{})}
+	return &nodeCache{seed: maphash.MakeSeed(), written: cache.NewThreadSafeStore(byBucket(), cache.Indices{})}
 }
 
 // find is a nodes.Index.
-func (c *nodeCache) find(term string) []*nodes.Node {
+func (c *nodeCache) find(term string) (found []*nodes.Node) {
+	hash := maphash.String(c.seed, term)
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	informed, _ := c.informed.ByIndex(termIndex, term) // ByIndex fails only for an unknown index.
-	written, _ := c.written.ByIndex(termIndex, term)
-	found := make([]*nodes.Node, 0, len(informed)+len(written))
-	for _, object := range informed {
-		if node := object.(*cachedNode).Node; c.writtenVersion(node.Name) == 0 {
-			found = append(found, node)
+	informed, _ := c.informed.ByIndex(bucketIndex, bucketOf(hash)) // ByIndex fails only for an unknown index.
+	written, _ := c.written.ByIndex(bucketIndex, bucketOf(hash))
+	for i, object := range append(informed, written...) {
+		if n := object.(*cachedNode); slices.Contains(n.terms, hash) && (i >= len(informed) || c.writtenVersion(n.Name) == 0) {
+			found = append(found, n.Node)
 		}
-	}
-	for _, object := range written {
-		found = append(found, object.(*cachedNode).Node)
 	}
 	return found
 }
@@ -130,6 +141,6 @@ func (c *nodeCache) deleted(node *nodes.Node) {
 		object, ok, _ = c.informed.GetByKey(node.Name)
 	}
 	if version := nodes.Version(node.ResourceVersion); ok && nodes.Version(object.(*cachedNode).ResourceVersion) <= version {
-		c.written.Update(node.Name, &cachedNode{Node: &nodes.Node{Name: node.Name, ResourceVersion: strconv.FormatUint(version+1, 10)}, deleted: true})
+		c.written.Update(node.Name, &cachedNode{Node: &nodes.Node{Name: node.Name, ResourceVersion: strconv.FormatUint(version+1, 10)}})
 	}
 }

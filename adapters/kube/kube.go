@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -25,6 +26,9 @@ const (
 	callTime = 10 * time.Second
 	// callRetries rides out a busy API server's Retry-After without making a dead one slow to notice.
 	callRetries = 2
+	// maxWrites is how many patches are sent at once. Many pools can each write many Nodes at the same time, and
+	// every open request costs about 50 kB. More of them would only wait in the API server's queue.
+	maxWrites = 32
 )
 
 // Cluster is one cluster's API server.
@@ -33,8 +37,10 @@ type Cluster struct {
 	params runtime.ParameterCodec
 	cache  *nodeCache
 	whole  *sharedList
+	writes *semaphore.Weighted
 
 	watching, watchOpen atomic.Bool
+	listing             atomic.Bool  // The informer has received a part of a list, and waits for the rest.
 	unstoredLists       atomic.Int32 // The informer has received these lists, and has not stored all their items yet.
 }
 
@@ -50,14 +56,14 @@ func New(config *rest.Config) (*Cluster, error) {
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.UserAgent = "headcount"
-	// The callers bound how many writes run at once, and the server's own fairness does the rest.
+	// The client needs no rate limit, because maxWrites and the API server's priority and fairness limit the load.
 	config.QPS, config.RateLimiter = -1, nil
 	config.Timeout = 0 // it would cut watches too
 	client, err := rest.RESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("building the Kubernetes client: %w", err)
 	}
-	return &Cluster{client: client, params: runtime.NewParameterCodec(scheme), cache: newNodeCache(), whole: newSharedList()}, nil
+	return &Cluster{client: client, params: runtime.NewParameterCodec(scheme), cache: newNodeCache(), whole: newSharedList(), writes: semaphore.NewWeighted(maxWrites)}, nil
 }
 
 // Server is the API server's host and port.

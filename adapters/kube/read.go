@@ -21,6 +21,9 @@ var errHollow = errors.New("the reply has no resourceVersion, so it is not the A
 
 // Nodes answers from the cache while a Watch is synced, unless live is set, and otherwise lists.
 func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
+	if !live && !c.Synced() {
+		c.awaitList(ctx)
+	}
 	if !live && c.Synced() {
 		return nodes.Census{Index: c.cache.find, AsOf: c.cache.asOf}, nil
 	}

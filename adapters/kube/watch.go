@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
@@ -43,10 +44,10 @@ func (c *Cluster) Watch(ctx context.Context, emit func(events.Change)) error {
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: &cache.ListWatch{ListWithContextFunc: c.listForCache, WatchFuncWithContext: c.openWatch},
-		Indexers:      byTerm(),
+		Indexers:      byBucket(),
 		Transform: func(object any) (any, error) {
 			if node, whole := object.(*corev1.Node); whole {
-				return newCachedNode(node, false), nil
+				return c.cache.slim(node, false), nil
 			}
 			return object, nil
 		},
@@ -87,11 +88,21 @@ func (c *Cluster) Synced() bool {
 	return c.watchOpen.Load() && c.unstoredLists.Load() == 0
 }
 
+// awaitList waits while the informer is receiving or storing a list, because a second list would take as long and double
+// the memory. It does not wait for a list that has had no reply yet, so a server that hangs delays the caller only once.
+func (c *Cluster) awaitList(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+		return !c.watching.Load() || !c.listing.Load() && c.unstoredLists.Load() == 0, nil
+	})
+}
+
 // listForCache ignores the informer's options, because with them it would keep every whole Node in memory at once.
 func (c *Cluster) listForCache(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	var items []runtime.RawExtension
+	defer c.listing.Store(false)
 	resourceVersion, err := c.list(ctx, "", func(node *corev1.Node) {
-		items = append(items, runtime.RawExtension{Object: newCachedNode(node, true)})
+		c.listing.Store(true)
+		items = append(items, runtime.RawExtension{Object: c.cache.slim(node, true)})
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -125,6 +126,32 @@ func watchScenarios() []scenario {
 			census, err := r.cluster.Nodes(r.ctx, true)
 			r.must(err)
 			r.equal("live, calls", []any{census.Live, len(r.proxy.Requests())}, []any{true, 1})
+		}},
+		{"a read waits for the informer's list instead of making its own", func(r *rig) {
+			r.admin.Create(nodetest.Node("a", vm, false))
+			r.admin.Create(nodetest.Node("b", "", false))
+			// The informer stops in emit, between the two Nodes of its list.
+			storing, resume := make(chan struct{}), make(chan struct{})
+			pause := sync.OnceFunc(func() { close(storing); <-resume })
+			var running sync.WaitGroup
+			running.Go(func() { _ = r.cluster.Watch(r.ctx, func(events.Change) { pause() }) })
+			r.Cleanup(running.Wait)
+			<-storing
+			testenv.Eventually(r.T, "the watch to open", func() error {
+				if !slices.ContainsFunc(r.proxy.Requests(), func(q testenv.Request) bool { return q.Query.Has("watch") && q.Status == http.StatusOK }) {
+					return errors.New("it is not open")
+				}
+				return nil
+			})
+			impatient, cancel := context.WithTimeout(r.ctx, time.Second)
+			defer cancel()
+			_, err := r.cluster.Nodes(impatient, false)
+			synced := r.cluster.Synced()
+			close(resume)
+			r.equal("answered, synced", []bool{err == nil, synced}, []bool{false, false})
+			census, err := r.cluster.Nodes(r.ctx, false)
+			r.must(err)
+			r.equal("live, unready Nodes, calls", []any{census.Live, len(census.Index(nodes.Unready)), len(r.proxy.Requests())}, []any{false, 2, 2})
 		}},
 		{"a cache without a watch is no answer, and an expired watch loses nothing", func(r *rig) {
 			for _, name := range []string{"gone", "replaced", "same"} {

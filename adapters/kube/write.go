@@ -111,6 +111,13 @@ func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) 
 	if err != nil {
 		return nil, err
 	}
+	// The wait has a time limit of its own, so that writes do not pile up behind a server that hangs.
+	waiting, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	if err := c.writes.Acquire(waiting, 1); err != nil {
+		return nil, err
+	}
+	defer c.writes.Release(1)
 	var written corev1.Node
 	if err := bounded(request).Body(data).Do(ctx).Into(&written); err != nil {
 		return nil, err
@@ -118,7 +125,7 @@ func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) 
 	if written.ResourceVersion == "" {
 		return nil, errHollow
 	}
-	c.cache.wrote(&cachedNode{Node: Slim(&written)})
+	c.cache.wrote(c.cache.slim(&written, false))
 	return &written, nil
 }
 

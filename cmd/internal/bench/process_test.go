@@ -77,7 +77,7 @@ func TestServeMemory(t *testing.T) {
 		time.Sleep(time.Second)
 	}
 	peak := peakResident(t, serve.Pid())
-	row("`serve` with 100 pools and 5,000 Nodes", peak <= 120, "%d MB resident at the peak", peak)
+	row("`serve` with 100 pools and 5,000 Nodes", peak <= 100, "%d MB resident at the peak", peak)
 }
 
 const bareServer = `package main
