@@ -4,11 +4,16 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // listingLife is how long a Listing trusts the versions in a list. It can miss another process's write for that long.
 const listingLife = time.Second
+
+// A Listing lists the store again only while that pays off, or a slow sweep would list all keys every second.
+// It may list spareKeys, and keysPerHit more for each read that it has saved. After that, each read is a call.
+const spareKeys, keysPerHit = 500, 5
 
 // Listing is a Store for work that reads many keys, such as a sweep. It compares a Cache with one list of all versions,
 // and makes no call for a key that has not changed.
@@ -19,6 +24,8 @@ type Listing struct {
 	mu       sync.Mutex
 	latest   map[string]string
 	listedAt time.Time
+	relisted int // the keys in all lists but the first
+	hits     atomic.Int64
 	err      error // once a list has failed, every key is read
 }
 
@@ -36,25 +43,30 @@ func (l *Listing) Get(ctx context.Context, key string) ([]byte, string, error) {
 	if !ok {
 		return l.Watched.Get(ctx, key)
 	}
-	version, err := l.version(ctx, key)
+	version, known := l.version(ctx, key)
 	switch kept := cache.recall(key); {
-	case err != nil || kept.version != version:
+	case !known || kept.version != version:
 		return l.Watched.Get(ctx, key)
 	case version == "":
 		return nil, "", NotFound(key)
 	default:
+		l.hits.Add(1)
 		return kept.value, version, nil
 	}
 }
 
 // version returns a key's version in the latest list. It lists the store again if that list is too old.
-func (l *Listing) version(ctx context.Context, key string) (string, error) {
+func (l *Listing) version(ctx context.Context, key string) (version string, known bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err == nil && l.now().Sub(l.listedAt).Abs() > listingLife {
+		if l.relisted > spareKeys+keysPerHit*int(l.hits.Load()) {
+			return "", false
+		}
 		l.err = l.list(ctx)
+		l.relisted += len(l.latest)
 	}
-	return l.latest[key], l.err
+	return l.latest[key], l.err == nil
 }
 
 func (l *Listing) list(ctx context.Context) error {

@@ -3,6 +3,7 @@ package ledger_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ type shared struct {
 	t       *testing.T
 	now     time.Time
 	gets    int
+	lists   int
 	listErr error
 	process *ledger.Watched
 }
@@ -32,6 +34,7 @@ func (s *shared) GetChanged(ctx context.Context, key, _ string) ([]byte, string,
 }
 
 func (s *shared) List(ctx context.Context, prefix string) (map[string]string, error) {
+	s.lists++
 	versions, _ := s.Memory.List(ctx, prefix)
 	return versions, s.listErr
 }
@@ -115,4 +118,19 @@ func TestADocumentFromAListingLosesNoWrite(t *testing.T) {
 	if _, _, err := listing.Get(t.Context(), key); !fault.Is(err, fault.NotFound) {
 		t.Errorf("after a delete: %v", err)
 	}
+}
+
+func TestASlowListingOfManyKeysDoesNotListEverySecond(t *testing.T) {
+	s := newShared(t)
+	listing := s.listing()
+	for n := range 1000 {
+		s.now = s.now.Add(2 * time.Second)
+		doc, err := ledger.Open(t.Context(), listing, fmt.Sprint("pools/", n), func(bool) *counter { return &counter{} })
+		s.must(errors.Join(err, doc.Update(t.Context(), increment)))
+	}
+	if s.lists > 40 {
+		t.Errorf("creating 1,000 keys took %d lists", s.lists)
+	}
+	s.increment(&s.Memory)
+	s.want("created by another since the last list", listing, 1, 1)
 }
