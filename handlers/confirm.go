@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"headcount.dev/headcount/internal/ledger"
@@ -10,26 +9,42 @@ import (
 	"headcount.dev/headcount/internal/record"
 )
 
-// A sweep does not write the record of a pool that has not changed. It notes a confirmation in the group's
+// A sweep does not write the record of a pool that has not changed. It notes the time in the group's
 // document, so whatever shows or judges a pool's age must look there too.
 
-// confirmations are the latest of each pool in a group.
-type confirmations map[pool.ID]record.Confirmation
+// unchanged says when a group's pools were last seen to be as their records have them.
+// It names only the exceptions, because each scaling request reads it.
+type unchanged struct {
+	At     time.Time                       `json:"unchangedAt,omitzero"`
+	Except map[pool.ID]record.Confirmation `json:"confirmed,omitempty"` // Up to format 5, this named every pool.
+}
 
-// confirm stores the confirmations that a list has given, and drops those of pools that have no record.
-func (g *groupPass) confirm(ctx context.Context, found confirmations, docs map[pool.ID]*document) error {
+// of returns what is known of one pool. That is nothing if its record has a newer reading.
+func (u unchanged) of(rec *record.Record) record.Confirmation {
+	c, excepted := u.Except[rec.ID]
+	if !excepted && u.At.After(rec.ObservedAt) {
+		return rec.Confirm(u.At)
+	}
+	return c
+}
+
+// noteUnchanged stores that a list has shown these pools unchanged. The group's other pools keep the age that they had.
+func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, docs map[pool.ID]*document, listedAt time.Time) error {
 	ctx, cancel := lasting(ctx)
 	defer cancel()
 	return g.doc.Update(ctx, func(state *groupState) {
-		kept := confirmations{}
-		for id, c := range state.Confirmed {
-			if _, stored := docs[id]; stored {
-				kept[id] = c
-			}
-		}
-		maps.Copy(kept, found)
-		if state.Confirmed = kept; len(found) > 0 {
+		old, common := state.unchanged, unchanged{At: state.At}
+		if len(found) > 0 {
+			common.At = listedAt
 			g.stamp(state)
+		}
+		state.unchanged = unchanged{At: common.At, Except: map[pool.ID]record.Confirmation{}}
+		for id, doc := range docs {
+			if doc == nil {
+				state.Except[id] = old.Except[id]
+			} else if rec := doc.Value; !found[id] && rec.Visible() && !rec.Confirmed(old.of(rec)).ObservedAt.Equal(rec.Confirmed(common.of(rec)).ObservedAt) {
+				state.Except[id] = old.of(rec)
+			}
 		}
 	})
 }
@@ -43,5 +58,5 @@ func (r *Reconciler) confirmed(ctx context.Context, rec *record.Record) *record.
 	if err != nil {
 		return rec
 	}
-	return rec.Confirmed(state.Confirmed[rec.ID])
+	return rec.Confirmed(state.of(rec))
 }

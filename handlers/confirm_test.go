@@ -2,6 +2,8 @@ package handlers_test
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
 	"headcount.dev/headcount/simulator/sim"
@@ -191,20 +194,49 @@ func TestASlowPoolDoesNotAgeTheOthers(t *testing.T) {
 	}
 }
 
-func TestAGroupForgetsAPoolThatIsGone(t *testing.T) {
+func TestAGroupNamesOnlyThePoolsThatASweepLeftBehind(t *testing.T) {
 	f := newFarm(t)
+	f.create("shed")
 	r := f.process(f.Store, func(string) {})
-	named := func() bool {
+	want := func(when string, named bool) {
 		data, _, err := f.Get(t.Context(), "groups/farm")
 		must(t, err)
-		return strings.Contains(string(data), "farm:barn")
+		if strings.Contains(string(data), "farm:barn") != named || strings.Contains(string(data), "farm:shed") {
+			t.Errorf("%s, the group's document is %s", when, data)
+		}
 	}
 	f.idle(r, 2)
-	before := named()
+	want("at rest", false)
+	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Set: "farm:barn", Call: sim.CallListVMs, Status: 403, Count: sim.Always}))
+	_, err := r.Handle(t.Context(), []events.Trigger{events.Change{Kind: events.Pool, Pool: "farm:barn"}.Trigger()})
+	must(t, err)
+	f.idle(r, 1)
+	want("while a pool cannot be read", true)
 	must(t, f.azure.Apply(sim.Change{Do: sim.DeleteSet, Set: "farm:barn"}))
-	if f.idle(r, 3); !before || named() {
-		t.Errorf("the group named the pool before: %t, and after: %t", before, named())
-	}
+	f.idle(r, 6)
+	want("once that pool is gone", false)
+}
+
+func TestAPoolKeepsItsAgeFromAGroupOfFormat5(t *testing.T) {
+	f := newFarm(t)
+	f.create("shed")
+	r := f.process(f.Store, func(string) {})
+	f.idle(r, 1)
+	barn, err := r.Pool(t.Context(), "farm:barn")
+	must(t, err)
+	rec, err := ledger.Read[record.Record](t.Context(), f.Store, "pools/farm:barn")
+	must(t, err)
+	_, version, err := f.Get(t.Context(), "groups/farm")
+	must(t, err)
+	old, err := json.Marshal(rec.Confirm(barn.ObservedAt.Add(30 * time.Second)))
+	must(t, err)
+	_, err = f.Put(t.Context(), "groups/farm", fmt.Appendf(nil, `{"format":5,"key":"groups/farm","value":{"listed":true,"confirmed":{"farm:barn":%s}}}`, old), version)
+	must(t, err)
+	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Call: sim.CallListSets, Status: 403}))
+	f.idle(r, 1)
+	f.wantAge(r, "farm:barn", 30*time.Second)
+	f.idle(r, 1)
+	f.wantAge(r, "farm:barn", 0)
 }
 
 // The sweep's list and its records are from before the tag changed.

@@ -17,9 +17,9 @@ type groupState struct {
 	pace.Paced
 	Listed bool `json:"listed,omitempty"` // it has been listed at least once, and each of its sets has a record
 
-	Confirmed confirmations `json:"confirmed,omitempty"`
-	SweptAt   time.Time     `json:"sweptAt,omitzero"`
-	CalledAt  time.Time     `json:"calledAt,omitzero"` // by the autoscaler, as the processes that swept knew it
+	unchanged
+	SweptAt  time.Time `json:"sweptAt,omitzero"`
+	CalledAt time.Time `json:"calledAt,omitzero"` // by the autoscaler, as the processes that swept knew it
 }
 
 // groupPass is one look at one group.

@@ -95,7 +95,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 	}
 
 	var mu sync.Mutex
-	confirmed := confirmations{}
+	confirmed := map[string]unchanged{}
 	var records []*record.Record
 	var ofPools []api.Notice
 	overview.Cluster, overview.Notices, overview.Incomplete = name, slices.Clone(trouble), len(groups) == 0
@@ -145,10 +145,10 @@ type share struct {
 	ofPools    []api.Notice // these become their pools' warnings
 	notes      []string
 	incomplete bool
-	confirmed  confirmations
+	confirmed  map[string]unchanged // by group
 }
 
-func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, confirmed confirmations) (share, error) {
+func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, confirmed map[string]unchanged) (share, error) {
 	switch kind, name := splitKey(key); {
 	case kind == poolPrefix && r.backend(pool.ID(name).Group()) != nil:
 		rec, err := ledger.Read[record.Record](ctx, r.deps.Store, key)
@@ -156,7 +156,7 @@ func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, conf
 		case err != nil:
 			return share{}, err
 		case rec.Visible():
-			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.ID])}}, nil
+			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.ID.Group()].of(rec))}}, nil
 		case rec.Unread():
 			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "it has not been read yet")), nil
 		}
@@ -170,7 +170,7 @@ func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, conf
 		if state.Schedule.Fault != "" || !state.Listed {
 			part = unknown("Group", name, cmp.Or(state.Schedule.Fault, "it has not been listed yet"))
 		}
-		part.incomplete, part.confirmed = !state.Listed, state.Confirmed
+		part.incomplete, part.confirmed = !state.Listed, map[string]unchanged{name: state.unchanged}
 		return part, nil
 	case kind == jobPrefix && r.runs(name):
 		state, err := ledger.Read[jobState](ctx, r.deps.Store, key)

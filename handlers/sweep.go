@@ -158,7 +158,7 @@ func (r *Reconciler) quiet(rec *record.Record, why prompt) bool {
 // visitAll visits some of the group's pools, and confirms those that needed no more than the list.
 func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.ID]*document, prompts map[pool.ID]prompt, listedAt time.Time) error {
 	var mu sync.Mutex
-	found := confirmations{}
+	found := map[pool.ID]bool{}
 	err := each(g.config.Workers, ids, func(id pool.ID) (err error) {
 		doc, known := docs[id]
 		if !known {
@@ -173,11 +173,11 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 		if err = g.visit(ctx, doc, prompts[id]); err == nil && prompts[id].listed.matches(doc.Value) {
 			mu.Lock()
 			defer mu.Unlock()
-			found[id] = doc.Value.Confirm(listedAt)
+			found[id] = true
 		}
 		return err
 	})
-	return errors.Join(err, g.confirm(ctx, found, docs))
+	return errors.Join(err, g.noteUnchanged(ctx, found, docs, listedAt))
 }
 
 func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, listErr error, why prompt) map[pool.ID]prompt {
@@ -205,7 +205,7 @@ func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, li
 // needsOwnRead reports whether a pool that its group's list did not show must be read directly.
 func (g *groupPass) needsOwnRead(rec *record.Record, listErr error) bool {
 	env := g.env()
-	observedAt := rec.Confirmed(g.doc.Value.Confirmed[rec.ID]).ObservedAt
+	observedAt := rec.Confirmed(g.doc.Value.of(rec)).ObservedAt
 	// A list can lag, so only a direct read shows that a set missing from it is deleted.
 	missed := answered(listErr) && !rec.Gone
 	aging := !fault.Is(listErr, fault.Throttled) && rec.Visible() && env.Now.Sub(observedAt) >= unlistedTime
