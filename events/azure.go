@@ -52,7 +52,7 @@ func azureTrigger(kind, subject string, encoded []byte) Trigger {
 func clusterTrigger(resources ...string) Trigger {
 	for _, resource := range resources {
 		if cluster, agentPool, ok := azureid.ParseCluster(resource); ok {
-			return Trigger{Kind: AKSCluster, Read: true, Subscription: cluster.Subscription, Cluster: cluster.String(), AgentPool: agentPool}
+			return Trigger{Kind: Parent, Read: true, Subscription: cluster.Subscription, Cluster: cluster.String(), AgentPool: agentPool}
 		}
 	}
 	return foreign("it is not about a scale set, a VM or an AKS cluster")

@@ -65,7 +65,7 @@ func TestAzureEvents(t *testing.T) {
 	one.Instance = pool.KeyOf("azure://" + member)
 	flexible.Pool, flexible.Instance = "", pool.KeyOf("azure://"+loose)
 	foreign := events.Trigger{Kind: events.Foreign}
-	aks := events.Trigger{Kind: events.AKSCluster, Read: true, Subscription: "s", Cluster: cluster}
+	aks := events.Trigger{Kind: events.Parent, Read: true, Subscription: "s", Cluster: cluster}
 	const (
 		acted  = "Microsoft.Resources.ResourceActionSuccess"
 		notice = "Microsoft.ResourceNotifications.Resources."
@@ -112,7 +112,7 @@ func TestAzureEvents(t *testing.T) {
 		if diff := cmp.Diff(e.want, got, cmpopts.IgnoreFields(got, "ID", "Reason", "Operation", "AgentPool")); diff != "" {
 			t.Errorf("%s on %s:\n%s", e.kind, e.subject, diff)
 		}
-		if (got.Reason == "") != (got.Kind == events.Pool || got.Kind == events.AKSCluster) {
+		if (got.Reason == "") != (got.Kind == events.Pool || got.Kind == events.Parent) {
 			t.Errorf("%s on %s is %s with the reason %q", e.kind, e.subject, got.Kind, got.Reason)
 		}
 		if diff := cmp.Diff(got, parseOne(t, gridEvent(e.kind, e.subject, e.data))); diff != "" {
@@ -161,7 +161,7 @@ func TestRecordedSamples(t *testing.T) {
 func TestARollingUpgradeNamesItsClusterOnlyAsItsSource(t *testing.T) {
 	for _, build := range []func(string, string, object) string{cloudEvent, gridEvent} {
 		event := strings.Replace(build("Microsoft.ContainerService.NodePoolRollingStarted", "web", nil), group, cluster, 1)
-		if got := parseOne(t, event); got.Kind != events.AKSCluster || got.Cluster != cluster {
+		if got := parseOne(t, event); got.Kind != events.Parent || got.Cluster != cluster {
 			t.Errorf("got %+v from %s", got, event)
 		}
 	}

@@ -22,8 +22,8 @@ const (
 	Pool          Kind = "Pool"      // a pool, or one of its instances
 	Node          Kind = "Node"
 	KubeletConfig Kind = "KubeletConfig"
-	AKSCluster    Kind = "AKSCluster" // or one of its agent pools
-	Heartbeat     Kind = "Heartbeat"  // the agent has delivered every change so far
+	Parent        Kind = "Parent"    // a resource above the sets, such as an AKS cluster or one of its agent pools
+	Heartbeat     Kind = "Heartbeat" // the agent has delivered every change so far
 )
 
 // Trigger is all that is kept of an event.
@@ -42,8 +42,8 @@ type Trigger struct {
 	Pool         pool.ID  // empty if the subject names no pool, as a Flexible VM's ID does not
 	Instance     pool.Key // empty if the subject is a whole pool
 	Node         string
-	Cluster      string // the resource ID of an AKSCluster
-	AgentPool    string // the one of its pools that the subject is, if any
+	Cluster      string // the resource ID of the cluster, if the kind is Parent
+	AgentPool    string // the name of the agent pool, if the subject is one and not the whole cluster
 	Read         bool   // the backend may have changed, and not only the cluster
 	Listed       bool   // the Node was there when the watch began, and need not have changed
 	Token        string // a digest of a heartbeat's token

@@ -59,9 +59,9 @@ type hooked struct {
 	before func(name string)
 }
 
-func (h hooked) List(ctx context.Context, group string) ([]pool.Set, error) {
+func (h hooked) List(ctx context.Context, group string, options handlers.ReadOptions) ([]pool.Set, error) {
 	h.before(group)
-	return h.Backend.List(ctx, group)
+	return h.Backend.List(ctx, group, options)
 }
 
 func (h hooked) Instances(ctx context.Context, set pool.Set) (pool.Listing, error) {
@@ -270,7 +270,7 @@ type overtaken struct {
 	meanwhile *func()
 }
 
-func (o overtaken) List(ctx context.Context, group string) ([]pool.Set, error) {
+func (o overtaken) List(ctx context.Context, group string, options handlers.ReadOptions) ([]pool.Set, error) {
 	defer (*o.meanwhile)()
-	return o.Backend.List(ctx, group)
+	return o.Backend.List(ctx, group, options)
 }

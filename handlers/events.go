@@ -35,7 +35,7 @@ type agenda struct {
 	owners map[pool.Key]pool.ID // loaded when first needed
 	loose  map[string][]pool.ID // by group, the pools whose instances' IDs name no set
 
-	agentCalls []events.Trigger // calls on AKS's agent pools, for the timeline
+	parentCalls []events.Trigger // the calls on the sets' parents, for the history
 }
 
 // Handle does what a batch of events asks, and returns each one's outcome. With no error, all of the
@@ -86,8 +86,8 @@ func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Ou
 	if t.Kind == events.Heartbeat && in.roster != nil {
 		return Handled
 	}
-	if t.Kind == events.AKSCluster {
-		return in.routeAKS(ctx, a, t)
+	if t.Kind == events.Parent {
+		return in.routeParent(ctx, a, t)
 	}
 	outcome := Ignored
 	for _, j := range in.jobs() {
@@ -156,9 +156,6 @@ func (in *invocation) work(ctx context.Context, a *agenda) error {
 	})
 	groupErr := each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
 	jobErr := each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}) })
-	if len(a.agentCalls) > 0 {
-		records, _ := in.readRecords(ctx) // A store that fails has failed the batch, which will come again.
-		in.history.AddAgentPoolCalls(ctx, records, a.agentCalls)
-	}
+	in.addParentCalls(ctx, a.parentCalls)
 	return errors.Join(poolErr, groupErr, jobErr)
 }

@@ -30,7 +30,7 @@ type groupPass struct {
 	lease pace.Lease // 0 if no event has asked for a list, or it must wait
 }
 
-// discover lists a group, as often as its budget allows, to find sets that have no record yet, and agent pools that have changed.
+// discover lists a group, as often as its budget allows, to find sets that have no record yet, and sets whose parents have changed.
 func (in *invocation) discover(ctx context.Context, group string, why prompt) error {
 	g, err := in.beginGroup(ctx, group, why)
 	if err != nil {
@@ -39,7 +39,7 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 	if g.lease == 0 {
 		return g.finish(ctx, func(*groupState, time.Time) {})
 	}
-	leases := in.agentLeases(ctx)
+	leases := g.leasesBeforeList(ctx)
 	sets, listErr := g.list(ctx)
 	adoptErr := each(in.config.Workers, sets, func(set pool.Set) error {
 		if set.Excluded {
@@ -51,7 +51,7 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 			return err
 		case !doc.Exists():
 			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set}})
-		case !doc.Value.Set.Agent.Same(set.Agent):
+		case !doc.Value.Set.SameParent(set):
 			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set, latest: leases[set.ID]}})
 		}
 		return nil
@@ -76,10 +76,10 @@ func (in *invocation) beginGroup(ctx context.Context, group string, why prompt) 
 	})
 }
 
-func (g *groupPass) list(ctx context.Context) (sets []pool.Set, err error) {
+func (g *groupPass) list(ctx context.Context) ([]pool.Set, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	g.lookAtAKS(ctx, pool.AgentPool{}, func(ctx context.Context) { sets, err = g.backend(g.name).List(ctx, g.name) })
+	sets, err := g.backend(g.name).List(ctx, g.name, ReadOptions{Store: g.deps.Store})
 	if err != nil {
 		return nil, fmt.Errorf("listing group %s: %w", g.name, err)
 	}

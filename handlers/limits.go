@@ -2,17 +2,13 @@ package handlers
 
 import (
 	"context"
+	"errors"
 
-	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pace"
-	"headcount.dev/headcount/internal/pool"
 )
 
-// subscriptionKey holds the Retry-Afters that apply to all scale sets, so that one pool's 429 warns the others.
-const subscriptionKey = "limits/subscription"
-
-// callKind is one of the kinds of call that Azure limits apart.
+// callKind is one of the kinds of call that have rate limits of their own.
 type callKind string
 
 const (
@@ -22,37 +18,40 @@ const (
 	deleteCall callKind = "delete"
 )
 
-type subscriptionHolds map[callKind]pace.Hold
+// sharedThrottles are the Retry-Afters that apply to all the pools of a backend.
+type sharedThrottles map[callKind]pace.Hold
 
-// metered makes a call on the backend, unless the whole subscription must wait, and returns what the reply said of the limits.
-func (p *pass) metered(ctx context.Context, kind callKind, call func(context.Context) error) (pace.Allowance, error) {
-	if p.holds == nil && pool.IsScaleSet(p.doc.Value.Set.Resource) {
-		// If it cannot be read, the worst that follows is one more 429.
-		if p.holds, _ = ledger.Read[subscriptionHolds](ctx, p.deps.Store, subscriptionKey); p.holds == nil {
-			p.holds = &subscriptionHolds{}
+// unlessThrottled makes a call on the backend, unless all of its pools have been told to wait.
+func (p *pass) unlessThrottled(ctx context.Context, kind callKind, call func() error) error {
+	rec := p.doc.Value
+	key := p.backend(rec.ID.Group()).Traits().ThrottleKey
+	// The first read of a new pool always goes ahead.
+	if p.throttles == nil && key != "" && rec.Set.Resource != "" {
+		// If the store cannot be read, the worst that follows is one more 429.
+		if p.throttles, _ = ledger.Read[sharedThrottles](ctx, p.deps.Store, key); p.throttles == nil {
+			p.throttles = &sharedThrottles{}
 		}
 	}
-	if p.holds != nil {
-		if err := (*p.holds)[kind].Err(p.env().Now); err != nil {
-			return pace.Allowance{}, err
+	if p.throttles != nil {
+		if err := (*p.throttles)[kind].Err(p.env().Now); err != nil {
+			return err
 		}
 	}
-	callCtx, allowance := pace.Meter(ctx)
-	err := call(callCtx)
-	if allowance.Shared && fault.Is(err, fault.Throttled) {
-		p.postpone(p.holdAll(ctx, kind, err))
+	err := call()
+	if _, shared := errors.AsType[pace.SharedThrottle](err); shared {
+		p.postpone(p.throttleAll(ctx, key, kind, err))
 	}
-	return *allowance, err
+	return err
 }
 
-func (p *pass) holdAll(ctx context.Context, kind callKind, throttled error) error {
-	doc, err := ledger.Open(ctx, p.deps.Store, subscriptionKey, func(bool) *subscriptionHolds { return &subscriptionHolds{} })
+func (p *pass) throttleAll(ctx context.Context, key string, kind callKind, throttled error) error {
+	doc, err := ledger.Open(ctx, p.deps.Store, key, func(bool) *sharedThrottles { return &sharedThrottles{} })
 	if err != nil {
 		return err
 	}
-	return doc.Update(ctx, func(holds *subscriptionHolds) {
-		hold := (*holds)[kind]
-		hold.Obey(p.env().Now, throttled)
-		(*holds)[kind] = hold
+	return doc.Update(ctx, func(throttles *sharedThrottles) {
+		retryAfter := (*throttles)[kind]
+		retryAfter.Obey(p.env().Now, throttled)
+		(*throttles)[kind] = retryAfter
 	})
 }

@@ -45,15 +45,15 @@ type pass struct {
 	doc *document
 	why prompt
 
-	lease         pace.Lease         // 0 if the pass may not read
-	before        pace.Schedule      // from just before the lease, so that a read which skips the list leaves it wanted
-	holds         *subscriptionHolds // loaded when first needed
-	sendsQueued   bool               // it is this pass's turn to try the queued requests
-	offer         supply.Offer       // for a request that grows the pool
-	hasRead       bool
-	setFromSweep  *pool.Set      // the set, where a sweep's list saves reading it again
-	agentFromList pool.AgentPool // likewise its agent pool, which needs no confirming
-	next          time.Time      // the recheck that the pass has booked, if any
+	lease        pace.Lease       // 0 if the pass may not read
+	before       pace.Schedule    // from just before the lease, so that a read which skips the list leaves it wanted
+	throttles    *sharedThrottles // loaded when first needed
+	sendsQueued  bool             // it is this pass's turn to try the queued requests
+	offer        supply.Offer     // for a request that grows the pool
+	hasRead      bool
+	setFromSweep *pool.Set // the set, where a sweep's list saves reading it again
+	listedSet    pool.Set  // the set from that list, even if it needs a direct read; its parent never does
+	next         time.Time // the recheck that the pass has booked, if any
 }
 
 // visit runs a pass, and schedules the recheck that it asks for.
@@ -136,9 +136,9 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	schedule.Hold.Obey(env.Now, news.failure)
 	schedule.Unbook(why.due)
 	if l := why.listed; l != nil {
-		p.setFromSweep, p.agentFromList = nil, pool.AgentPool{}
+		p.setFromSweep, p.listedSet = nil, pool.Set{}
 		if l.latest == schedule.Latest && !schedule.NeedsRead() {
-			if p.agentFromList = l.set.Agent; l.credible(rec) {
+			if p.listedSet = l.set; l.credible(rec) {
 				p.setFromSweep = &l.set
 			}
 		}
@@ -156,12 +156,11 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 type look struct {
 	pool.Reading
 	census      nodes.Census
-	allowance   pace.Allowance // what the list's last page said of Azure's bucket
-	skippedList bool           // the request that this is for can do without the list
-	listBarred  error          // the list was not begun, since Azure's bucket could not have finished it
-	turn        pool.Timer     // nor was the set read, which must wait so long for its look at AKS
-	gone        bool           // the set does not exist
-	failure     error          // the backend gave no answer
+	skippedList bool       // the request that this is for can do without the list
+	listBarred  error      // the list was not begun, since Azure's bucket could not have finished it
+	turn        pool.Timer // the set was not read either, and must wait this long for its turn
+	gone        bool       // the set does not exist
+	failure     error      // the backend gave no answer
 }
 
 // read asks the backend about the pool, and then the cluster about the Nodes. It renews the lease meanwhile.
@@ -189,7 +188,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 	defer cancel()
 	err = p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) {
 		var fresh record.Fresh
-		rec.Schedule.Bucket.Drew(env.Now, l.Cost, l.allowance)
+		rec.Schedule.Bucket.Drew(env.Now, l.Cost, l.Remaining)
 		d = decision{}
 		switch {
 		case l.failure != nil:

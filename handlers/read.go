@@ -47,7 +47,7 @@ func (p *pass) confirm(ctx context.Context) error {
 	if l == nil || !rec.Visible() || rec.Set.Same(l.set) || rec.Schedule.Hold.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
 		return nil
 	}
-	set, err := p.readSet(ctx, l.set.Agent)
+	set, err := p.readSet(ctx, ReadOptions{Store: p.deps.Store, Listed: l.set})
 	if err == nil {
 		l.set, l.confirmed = set, true
 	}
@@ -63,13 +63,13 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	}
 	ended := slices.ContainsFunc(slices.Collect(maps.Values(l.Progress)), func(p pool.Progress) bool { return p.Status != pool.InProgress })
 
-	var agent pool.AgentPool
+	options := ReadOptions{Store: p.deps.Store}
 	if !ended {
-		agent = p.agentFromList
+		options.Listed = p.listedSet
 	}
-	if !scales && !agent.Exists() {
+	if !scales {
 		// The end of an operation does not wait, since the autoscaler must hear of a failure on its next loop.
-		if wait := p.bookLook(ctx); wait > 0 && !ended {
+		if wait := p.reserveRead(ctx, options); wait > 0 && !ended {
 			turn := pace.Hold{Timer: pool.StartTimer(p.env().Now, wait)}
 			return look{turn: turn.Timer, listBarred: turn.Err(turn.From)}
 		}
@@ -78,8 +78,8 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	var err error
 	if p.setFromSweep != nil && !ended {
 		l.Set = *p.setFromSweep
-	} else if l.Set, err = p.readSet(ctx, agent); err == nil && scales && rec.Doubts(l.Set) {
-		l.Set, err = p.readSet(ctx, agent) // a write will be based on this capacity
+	} else if l.Set, err = p.readSet(ctx, options); err == nil && scales && rec.Doubts(l.Set) {
+		l.Set, err = p.readSet(ctx, options) // a write will be based on this capacity
 	}
 	switch {
 	case fault.Is(err, fault.NotFound):
@@ -92,7 +92,7 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	if shortcut := p.why.request.withoutList; shortcut != nil && shortcut(ctx, rec, l.Set) {
 		l.skippedList = true
 	} else if l.listBarred = rec.BarsList(p.env(), l.Set); l.listBarred == nil {
-		l.Listing, l.allowance, l.failure = p.readList(ctx, l.Set)
+		l.Listing, l.failure = p.readList(ctx, l.Set)
 	}
 	if l.failure == nil && l.listBarred == nil && !scales {
 		l.Template = p.readTemplate(ctx, l.Set)
@@ -100,33 +100,32 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	return l
 }
 
-// readSet takes the agent pool as given, if that exists.
-func (p *pass) readSet(ctx context.Context, agent pool.AgentPool) (set pool.Set, err error) {
+func (p *pass) readSet(ctx context.Context, options ReadOptions) (set pool.Set, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
 	id := p.doc.Value.ID
-	_, err = p.metered(ctx, getCall, func(ctx context.Context) (err error) {
-		p.lookAtAKS(ctx, agent, func(ctx context.Context) { set, err = p.backend(id.Group()).Get(ctx, id) })
+	err = p.unlessThrottled(ctx, getCall, func() (err error) {
+		set, err = p.backend(id.Group()).Get(ctx, id, options)
 		return err
 	})
 	return set, err
 }
 
-func (p *pass) readList(ctx context.Context, set pool.Set) (listing pool.Listing, allowance pace.Allowance, err error) {
+func (p *pass) readList(ctx context.Context, set pool.Set) (listing pool.Listing, err error) {
 	size := len(p.doc.Value.Instances)
 	if set.Capacity != nil {
 		size = max(size, min(*set.Capacity, 1000))
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTime+time.Duration(size)*instanceTime)
 	defer cancel()
-	allowance, err = p.metered(ctx, listCall, func(ctx context.Context) (err error) {
+	err = p.unlessThrottled(ctx, listCall, func() (err error) {
 		listing, err = p.backend(p.doc.Value.ID.Group()).Instances(ctx, set)
 		return err
 	})
 	if err != nil {
 		err = fmt.Errorf("listing the instances: %w", err)
 	}
-	return listing, allowance, err
+	return listing, err
 }
 
 // readTemplate returns a new template if one is due, and nil to keep the stored one.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"headcount.dev/headcount/api"
@@ -157,28 +158,39 @@ func unread(err error) error {
 func (p *pass) send(ctx context.Context, w size.Write) error {
 	sendCtx, cancel := lasting(ctx)
 	defer cancel()
-	set, names, backend := p.doc.Value.Set, p.doc.Value.MachineNames(w.Delete), p.backend(p.doc.Value.ID.Group())
+	set, backend := p.doc.Value.Set, p.backend(p.doc.Value.ID.Group())
 	var accepted pool.Acceptance
 	defer p.renewLease(sendCtx)()
 	kind := resizeCall
 	if len(w.Delete) > 0 {
 		kind = deleteCall
 	}
-	allowance, sendErr := p.metered(sendCtx, kind, func(ctx context.Context) (err error) {
+	sendErr := p.unlessThrottled(sendCtx, kind, func() (err error) {
 		if kind == deleteCall {
-			accepted.Token, err = backend.Delete(ctx, set, names)
+			accepted.Token, err = backend.Delete(sendCtx, set, instancesNamed(p.doc.Value.Instances, w.Delete))
 		} else {
-			accepted, err = backend.Resize(ctx, set, w.Capacity)
+			accepted, err = backend.Resize(sendCtx, set, w.Capacity)
 		}
 		return err
 	})
 
 	ctx, cancel = lasting(ctx)
 	defer cancel()
-	if err := p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, allowance, sendErr) }); err != nil {
+	if err := p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, sendErr) }); err != nil {
 		return fault.New(fault.Unavailable, "the write's outcome could not be recorded; the next read settles it: %v", err)
 	}
 	return sendErr
+}
+
+func instancesNamed(listed []pool.Instance, names []string) []pool.Instance {
+	instances := make([]pool.Instance, len(names))
+	for n, name := range names {
+		instances[n].Name = name
+		if at := slices.IndexFunc(listed, func(i pool.Instance) bool { return i.Name == name }); at >= 0 {
+			instances[n] = listed[at]
+		}
+	}
+	return instances
 }
 
 // answer leaves the request's effects to a recheck, so that the caller does not wait for them.

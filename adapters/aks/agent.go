@@ -10,12 +10,13 @@ import (
 
 	"headcount.dev/headcount/adapters/internal/armcall"
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 )
 
 // join adds its agent pool to a set. A set that AKS made comes back with an agent pool or with a manager, so it is never written.
-func (b *Backend) join(set pool.Set, c cluster) pool.Set {
+func (b *Backend) join(set pool.Set, c cluster, o handlers.ReadOptions) pool.Set {
 	name, elsewhere := agentPoolOf(set), c.elsewhere(set.ID.Group())
 	switch made := pool.MadeByAKS(set); {
 	case !made && (name == "" || elsewhere):
@@ -28,8 +29,9 @@ func (b *Backend) join(set pool.Set, c cluster) pool.Set {
 		return set
 	}
 	if p, listed := c.pools[strings.ToLower(name)]; listed && c.unread == "" {
-		set = b.attach(set, agentOf(name, p, c))
-		set.Links = linksOf(p)
+		if set = b.attach(set, agentOf(name, p, c)); o.Links {
+			set.Links = linksOf(p)
+		}
 		return set
 	}
 	why := cmp.Or(c.unread, fmt.Sprintf("AKS lists no agent pool %q", name))

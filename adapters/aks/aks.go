@@ -14,8 +14,8 @@ import (
 
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/adapters/internal/armcall"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/azureid"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -55,26 +55,33 @@ func New(sets *azure.Backend, o azure.Options, id azureid.Cluster) (*Backend, er
 	return b, nil
 }
 
+// Traits says that the sets have parents, which are their agent pools.
+func (b *Backend) Traits() handlers.BackendTraits {
+	traits := b.Backend.Traits()
+	traits.Parents = b
+	return traits
+}
+
 // List returns a resource group's scale sets. One list of agent pools serves them all.
-func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
-	c := b.clusterFor(ctx, group)
-	sets, err := b.Backend.List(ctx, group)
+func (b *Backend) List(ctx context.Context, group string, o handlers.ReadOptions) ([]pool.Set, error) {
+	c := b.clusterFor(ctx, group, o.Store)
+	sets, err := b.Backend.List(ctx, group, o)
 	for n, set := range sets {
-		sets[n] = b.join(set, c)
+		sets[n] = b.join(set, c, o)
 	}
 	return sets, err
 }
 
 // Get reads one scale set. Only the set names its agent pool, and that must be read first, so all are listed.
-func (b *Backend) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
-	if agent := pace.LookOf(ctx).Agent; agent.Exists() {
-		if set, err := b.Backend.Get(ctx, id); err != nil || (agentPoolOf(set) == agent.Name && !b.namesAnother(set)) {
+func (b *Backend) Get(ctx context.Context, id pool.ID, o handlers.ReadOptions) (pool.Set, error) {
+	if agent := o.Listed.Agent; agent.Exists() {
+		if set, err := b.Backend.Get(ctx, id, o); err != nil || (agentPoolOf(set) == agent.Name && !b.namesAnother(set)) {
 			return b.attach(set, agent), err
 		}
 	}
-	c := b.clusterFor(ctx, id.Group())
-	set, err := b.Backend.Get(ctx, id)
-	return b.join(set, c), err
+	c := b.clusterFor(ctx, id.Group(), o.Store)
+	set, err := b.Backend.Get(ctx, id, o)
+	return b.join(set, c, o), err
 }
 
 // Instances lists a set's VMs. AKS deletes by host name, so each needs one.

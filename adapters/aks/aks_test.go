@@ -18,9 +18,10 @@ import (
 	"headcount.dev/headcount/adapters/aks"
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 )
@@ -32,7 +33,7 @@ type rig struct {
 	*aks.Backend
 	t                   *testing.T
 	now                 time.Time
-	look                pace.Look
+	options             handlers.ReadOptions
 	cluster, agent, set object // their properties
 	tags                map[string]string
 	capacity            int
@@ -50,6 +51,7 @@ type reply struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{
 		t: t, tags: map[string]string{"aks-managed-poolName": "web"}, capacity: 2, replies: map[string]reply{}, set: object{},
+		options: handlers.ReadOptions{Store: &ledger.Memory{}},
 		cluster: object{"nodeResourceGroup": "MC_shop", "provisioningState": "Succeeded"},
 		agent: object{
 			"count": 2, "eTag": "e1", "provisioningState": "Succeeded", "mode": "User", "type": "VirtualMachineScaleSets",
@@ -111,7 +113,7 @@ func decode(t *testing.T, data []byte) (o object) {
 
 func (r *rig) get() pool.Set {
 	r.t.Helper()
-	set, err := r.Get(pace.WithLook(r.t.Context(), &r.look), "mc_shop:aks-web-vmss")
+	set, err := r.Get(r.t.Context(), "mc_shop:aks-web-vmss", r.options)
 	r.must(err)
 	return set
 }
@@ -196,7 +198,7 @@ func TestAKSIsReadBeforeTheSetAndNoMoreThanNeeded(t *testing.T) {
 	r.get()
 	r.wantCalls("GET shop", "GET agentPools", "GET aks-web-vmss")
 
-	_, err := r.Get(t.Context(), "other:aks-web-vmss")
+	_, err := r.Get(t.Context(), "other:aks-web-vmss", handlers.ReadOptions{})
 	r.must(err)
 	r.wantCalls("GET aks-web-vmss")
 
@@ -217,7 +219,7 @@ func TestAnAgentPoolThatWasJustReadIsNotReadAgain(t *testing.T) {
 	r := newRig(t)
 	r.agent["provisioningState"], r.agent["enableAutoScaling"] = "Upgrading", true
 	first := r.get()
-	r.calls, r.look.Agent = nil, first.Agent
+	r.calls, r.options.Listed = nil, first
 	if diff := cmp.Diff(first, r.get()); diff != "" {
 		t.Error(diff)
 	}
@@ -279,7 +281,7 @@ func TestAKSsRefusals(t *testing.T) {
 		r := newRig(t)
 		r.replies["PUT web"], r.replies["POST deleteMachines"] = c.reply, c.reply
 		_, resizeErr := r.Resize(t.Context(), r.get(), 3)
-		_, deleteErr := r.Delete(t.Context(), r.get(), []string{"aks-web-vmss000000"})
+		_, deleteErr := r.Delete(t.Context(), r.get(), []pool.Instance{{ProviderID: "azure://vm", Hostname: "aks-web-vmss000000"}})
 		for _, err := range []error{resizeErr, deleteErr} {
 			got := fault.Of(err)
 			if got.Kind != c.kind || pool.NewFailure(got.Code, got.Message).Class != c.class || (got.RetryAfter > 0) != (c.kind == fault.Throttled) {
@@ -303,7 +305,7 @@ func TestHowAnOperationEnds(t *testing.T) {
 		r.replies["GET operation"] = reply{200, body}
 		resize, err := r.Resize(t.Context(), r.get(), 3)
 		r.must(err)
-		deletion, err := r.Delete(t.Context(), r.get(), []string{"aks-web-vmss000000"})
+		deletion, err := r.Delete(t.Context(), r.get(), []pool.Instance{{ProviderID: "azure://vm", Hostname: "aks-web-vmss000000"}})
 		r.must(err)
 		for _, token := range []string{resize.Token, deletion} {
 			progress, err := r.Poll(t.Context(), token)
@@ -352,7 +354,7 @@ func TestRecordedReplies(t *testing.T) {
 		t.Errorf("az sends another body: %s", diff)
 	}
 
-	deletion, err := r.Delete(t.Context(), r.get(), []string{"aks-c000003-12711493-vmss000000"})
+	deletion, err := r.Delete(t.Context(), r.get(), []pool.Instance{{ProviderID: "azure://vm", Hostname: "aks-c000003-12711493-vmss000000"}})
 	if diff := cmp.Diff(decode(t, []byte(sample("delete-machines-request"))), r.sent); diff != "" || err != nil {
 		t.Errorf("%v; az sends another body: %s", err, diff)
 	}

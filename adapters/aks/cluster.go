@@ -11,7 +11,7 @@ import (
 
 	"headcount.dev/headcount/adapters/internal/armcall"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/ledger"
 )
 
 // readTime leaves most of a reading's time to the set, which is tracked even while AKS hangs.
@@ -34,16 +34,12 @@ func (c cluster) elsewhere(group string) bool {
 }
 
 // clusterFor reads the cluster, unless the group is known to be of no concern to it.
-func (b *Backend) clusterFor(ctx context.Context, group string) cluster {
-	c, hold := b.lastLook(), &pace.LookOf(ctx).Hold
+func (b *Backend) clusterFor(ctx context.Context, group string, store ledger.Store) cluster {
+	c := b.lastLook()
 	if c.elsewhere(group) {
 		return c
 	}
-	err := hold.Err(b.now())
-	if err == nil {
-		err = b.read(ctx, group, &c)
-		hold.Obey(b.now(), err)
-	}
+	err := b.unlessThrottled(ctx, store, func() error { return b.read(ctx, group, &c) })
 	c.unread = b.whyUnread(err)
 
 	b.mu.Lock()
@@ -55,7 +51,6 @@ func (b *Backend) clusterFor(ctx context.Context, group string) cluster {
 func (b *Backend) read(ctx context.Context, group string, c *cluster) error {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	ctx, _ = pace.Meter(ctx) // AKS's limits are not the set's
 	reply, err := b.clusters.Get(ctx, b.id.Group, b.id.Name, nil)
 	if err != nil {
 		return armcall.Classify(err)

@@ -8,16 +8,22 @@ import (
 	"strings"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/pool"
 )
 
-// GroupsOf returns the groups in scope that may hold the sets of the cluster with this resource ID.
-func (b *Backend) GroupsOf(ctx context.Context, clusterID string) []string {
-	if !strings.EqualFold(clusterID, b.id.String()) {
+// GroupsOf returns the groups in scope that may hold the sets of the cluster which an event is about.
+func (b *Backend) GroupsOf(ctx context.Context, t events.Trigger) []string {
+	if !strings.EqualFold(t.Cluster, b.id.String()) {
 		return nil
 	}
 	groups, _ := b.Groups(ctx) // the settings give them, so it cannot fail
 	return slices.DeleteFunc(slices.Clone(groups), b.lastLook().elsewhere)
+}
+
+// IsParent reports whether an event is about a set's agent pool.
+func (*Backend) IsParent(t events.Trigger, set pool.Set) bool {
+	return set.Agent.Exists() && strings.EqualFold(t.AgentPool, set.Agent.Name)
 }
 
 // Notices says what the last look at the cluster showed that no pool does. It reports false if there has been none.

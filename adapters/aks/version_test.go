@@ -11,7 +11,9 @@ import (
 
 	"headcount.dev/headcount/adapters/aks"
 	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/azureid"
+	"headcount.dev/headcount/internal/pool"
 )
 
 func TestEveryCallToAKSHasThePinnedVersion(t *testing.T) {
@@ -36,11 +38,11 @@ func TestEveryCallToAKSHasThePinnedVersion(t *testing.T) {
 	backend, err := aks.New(sets, options, azureid.Cluster{Subscription: "s", Group: "rg", Name: "shop"})
 	r.must(err)
 
-	set, err := backend.Get(t.Context(), "mc_shop:aks-web-vmss")
+	set, err := backend.Get(t.Context(), "mc_shop:aks-web-vmss", handlers.ReadOptions{})
 	r.must(err)
 	_, err = backend.Resize(t.Context(), set, 3)
 	r.must(err)
-	token, err := backend.Delete(t.Context(), set, []string{"aks-web-vmss000000"})
+	token, err := backend.Delete(t.Context(), set, []pool.Instance{{ProviderID: "azure://vm", Hostname: "aks-web-vmss000000"}})
 	r.must(err)
 	_, err = backend.Poll(t.Context(), token)
 	r.must(err)

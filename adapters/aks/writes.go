@@ -17,6 +17,7 @@ import (
 
 	"headcount.dev/headcount/adapters/internal/armcall"
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -68,7 +69,7 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 		return nil, fault.New(fault.Conflict, "agent pool %s has changed since it was read", set.Agent.Name)
 	}
 	// If-Match does not cover the set, and AKS would undo a write to it.
-	now, err := b.Backend.Get(ctx, set.ID)
+	now, err := b.Backend.Get(ctx, set.ID, handlers.ReadOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -95,17 +96,19 @@ func (key rawBody) Do(request *policy.Request) (*http.Response, error) {
 	return request.Next()
 }
 
-// Delete deletes machines through their agent pool, which lowers its count too. There the names are host names.
-func (b *Backend) Delete(ctx context.Context, set pool.Set, names []string) (string, error) {
+// Delete deletes machines through their agent pool, which lowers its count too.
+func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (string, error) {
 	if !set.Agent.Exists() {
-		return b.Backend.Delete(ctx, set, names)
+		return b.Backend.Delete(ctx, set, instances)
 	}
 	var machines armcontainerservice.AgentPoolDeleteMachinesParameter
-	if len(names) == 0 || slices.Contains(names, "") {
-		return "", fault.New(fault.Rejected, "AKS deletes by host name, and Azure lists one of these instances without")
+	for _, instance := range instances {
+		if instance.ProviderID != "" { // A VM that is no longer listed has no host name to send.
+			machines.MachineNames = append(machines.MachineNames, &instance.Hostname)
+		}
 	}
-	for _, name := range names {
-		machines.MachineNames = append(machines.MachineNames, &name)
+	if len(machines.MachineNames) == 0 || slices.ContainsFunc(machines.MachineNames, func(name *string) bool { return *name == "" }) {
+		return "", fault.New(fault.Rejected, "AKS deletes VMs by host name, and Azure lists one of these VMs without a host name")
 	}
 	poller, err := b.pools.BeginDeleteMachines(ctx, b.id.Group, b.id.Name, set.Agent.Name, machines, nil)
 	return tokenOf(deletePrefix, poller, err, b.lastLook())

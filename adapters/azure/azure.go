@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"headcount.dev/headcount/adapters/internal/armcall"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/azureid"
 )
 
@@ -67,6 +68,11 @@ func New(o Options) (*Backend, error) {
 		return nil, fmt.Errorf("creating the network client: %w", err)
 	}
 	return b, nil
+}
+
+// Traits says that a subscription's sets share some rate limits.
+func (*Backend) Traits() handlers.BackendTraits {
+	return handlers.BackendTraits{ThrottleKey: "limits/subscription"}
 }
 
 // Owns reports whether a resource group is in scope.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
@@ -53,8 +54,8 @@ func TestOnlyAzuresOwnWordIsAbsence(t *testing.T) {
 		"an item without an ID":   saying(200, `{"value":[{}]}`),
 	} {
 		backend := answering(t, handler)
-		_, listErr := backend.List(t.Context(), "rg")
-		_, getErr := backend.Get(t.Context(), "rg:web")
+		_, listErr := backend.List(t.Context(), "rg", handlers.ReadOptions{})
+		_, getErr := backend.Get(t.Context(), "rg:web", handlers.ReadOptions{})
 		_, instancesErr := backend.Instances(t.Context(), web())
 		for _, err := range []error{listErr, getErr, instancesErr} {
 			if err == nil || fault.Is(err, fault.NotFound) {
@@ -73,7 +74,7 @@ func TestLinksToOtherHostsAndVMsOutOfScopeAreNotCalled(t *testing.T) {
 		calls++
 		fmt.Fprintf(w, `{"value":[],"nextLink":"http://%s/next"}`, strings.Replace(r.Host, "127.0.0.1", "localhost", 1))
 	})
-	if _, err := backend.List(t.Context(), "rg"); err == nil || calls != 1 {
+	if _, err := backend.List(t.Context(), "rg", handlers.ReadOptions{}); err == nil || calls != 1 {
 		t.Errorf("%d calls, %v", calls, err)
 	}
 	for _, elsewhere := range []string{strings.Replace(webID, "/RG/", "/other/", 1), strings.Replace(webID, "/s/", "/t/", 1)} {

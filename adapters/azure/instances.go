@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"headcount.dev/headcount/adapters/internal/armcall"
@@ -58,15 +60,16 @@ func (b *Backend) Instances(ctx context.Context, set pool.Set) (listing pool.Lis
 	if set.Flexible {
 		list = b.flexibleMachines
 	}
-	machines, cost, err := list(ctx, set)
-	listing.Cost = cost
+	var last *http.Response
+	machines, cost, err := list(policy.WithCaptureResponse(ctx, &last), set)
+	listing.Cost, listing.Remaining = cost, armcall.Remaining(last)
 	for _, m := range machines {
 		if m.standby {
 			continue // it names the set, but waits outside its capacity
 		}
 		instance, err := m.instance()
 		if err != nil {
-			return pool.Listing{}, err
+			return pool.Listing{Remaining: listing.Remaining}, err
 		}
 		listing.Instances = append(listing.Instances, instance)
 		listing.Outdated = listing.Outdated || (m.imageVersion != "" && set.ImageVersion != "" && m.imageVersion != set.ImageVersion)

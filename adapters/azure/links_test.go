@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"headcount.dev/headcount/handlers"
 )
 
 func TestASetNamesEachResourceThatItLinksTo(t *testing.T) {
@@ -23,7 +25,7 @@ func TestASetNamesEachResourceThatItLinksTo(t *testing.T) {
 				}}]}}]}
 			}}}`, r.URL.Path)
 	})
-	set, err := backend.Get(t.Context(), web().ID)
+	set, err := backend.Get(t.Context(), web().ID, handlers.ReadOptions{Links: true})
 	want := []string{"asg", "balancer", "encryption", "gateway", "hosts", "identity", "image", "nsg", "placement", "prefix", "reservation", "subnet"}
 	if diff := cmp.Diff(want, slices.Sorted(slices.Values(set.Links))); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"headcount.dev/headcount/adapters/internal/armcall"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -17,11 +18,11 @@ import (
 const templateTagPrefix = "k8s.io_cluster-autoscaler_node-template_"
 
 // List returns a resource group's scale sets.
-func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
+func (b *Backend) List(ctx context.Context, group string, o handlers.ReadOptions) ([]pool.Set, error) {
 	pager := b.clients.NewVirtualMachineScaleSetsClient().NewListPager(group, nil)
 	sets, _, err := armcall.Collect(ctx, pager, func(page armcompute.VirtualMachineScaleSetsClientListResponse) []*armcompute.VirtualMachineScaleSet {
 		return page.Value
-	}, b.convertSet)
+	}, func(vmss *armcompute.VirtualMachineScaleSet) (pool.Set, error) { return b.convertSet(vmss, o) })
 	if slices.ContainsFunc(sets, func(set pool.Set) bool { return !strings.EqualFold(set.ID.Group(), group) }) {
 		return nil, armcall.Malformed("a set of another group")
 	}
@@ -29,19 +30,19 @@ func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
 }
 
 // Get reads one scale set.
-func (b *Backend) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
+func (b *Backend) Get(ctx context.Context, id pool.ID, o handlers.ReadOptions) (pool.Set, error) {
 	reply, err := b.clients.NewVirtualMachineScaleSetsClient().Get(ctx, id.Group(), id.Name(), nil)
 	if err != nil {
 		return pool.Set{}, armcall.Classify(err)
 	}
-	set, err := b.convertSet(&reply.VirtualMachineScaleSet)
+	set, err := b.convertSet(&reply.VirtualMachineScaleSet, o)
 	if err == nil && set.ID != id {
 		return pool.Set{}, armcall.Malformed("another set")
 	}
 	return set, err
 }
 
-func (b *Backend) convertSet(vmss *armcompute.VirtualMachineScaleSet) (pool.Set, error) {
+func (b *Backend) convertSet(vmss *armcompute.VirtualMachineScaleSet, o handlers.ReadOptions) (pool.Set, error) {
 	id, ok := azureid.Parse(value(vmss.ID))
 	if !ok || id.Set == "" {
 		return pool.Set{}, armcall.Malformed("a set without an ID")
@@ -58,7 +59,9 @@ func (b *Backend) convertSet(vmss *armcompute.VirtualMachineScaleSet) (pool.Set,
 		TagKeys:        pool.TagKeys{Min: "min", Max: "max", OptionPrefix: templateTagPrefix + "autoscaling-options_"},
 		Shape:          shapeOf(vmss),
 		ImageVersion:   imageVersion(value(value(properties.VirtualMachineProfile).StorageProfile).ImageReference),
-		Links:          linksOf(vmss),
+	}
+	if o.Links {
+		set.Links = linksOf(vmss)
 	}
 	if capacity := value(vmss.SKU).Capacity; capacity != nil {
 		set.Capacity = new(int(*capacity))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 	"headcount.dev/headcount/simulator/sim"
@@ -86,7 +87,7 @@ func TestWhichPrioritiesAreSpot(t *testing.T) {
 	for priority, want := range map[string]bool{"": false, "Regular": false, "Low": true, "Spot": true, "SpotPlus": true} {
 		set, err := answering(t, func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(w, `{"id":%q,"properties":{"virtualMachineProfile":{"priority":%q}}}`, r.URL.Path, priority)
-		}).Get(t.Context(), web().ID)
+		}).Get(t.Context(), web().ID, handlers.ReadOptions{})
 		if err != nil || set.Shape.Spot != want {
 			t.Errorf("priority %q gave %+v, %v", priority, set.Shape, err)
 		}

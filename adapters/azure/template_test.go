@@ -19,6 +19,7 @@ import (
 
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
@@ -68,7 +69,7 @@ func (r *templateRig) create(change sim.Change) pool.Set {
 	change.Do, change.Set, change.Capacity = sim.CreateSet, cmp.Or(change.Set, "shop:web"), new(0)
 	change.Location, change.Size = cmp.Or(change.Location, "westeurope"), cmp.Or(change.Size, "Standard_D4s_v5")
 	r.apply(change)
-	set, err := r.backend.Get(r.Context(), pool.ID(change.Set))
+	set, err := r.backend.Get(r.Context(), pool.ID(change.Set), handlers.ReadOptions{})
 	if err != nil {
 		r.Fatal(err)
 	}

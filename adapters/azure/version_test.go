@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -25,12 +26,12 @@ func TestCallsToComputeHaveThePinnedVersion(t *testing.T) {
 	set, flexible := web(), web()
 	set.Shape, flexible.Flexible = pool.Shape{Size: "a", Region: "b"}, true
 	// Only the requests matter.
-	_, _ = backend.List(ctx, "rg")
-	_, _ = backend.Get(ctx, set.ID)
+	_, _ = backend.List(ctx, "rg", handlers.ReadOptions{})
+	_, _ = backend.Get(ctx, set.ID, handlers.ReadOptions{})
 	_, _ = backend.Instances(ctx, set)
 	_, _ = backend.Instances(ctx, flexible)
 	_, _ = backend.Resize(ctx, set, 1)
-	_, _ = backend.Delete(ctx, set, []string{"0"})
+	_, _ = backend.Delete(ctx, set, []pool.Instance{{Name: "0"}})
 	_, _ = backend.Identify(ctx, set.Resource+"/virtualMachines/0")
 	_, _ = backend.Exists(ctx, strings.Replace(set.Resource, "virtualMachineScaleSets/web", "virtualMachines/vm", 1))
 	_, _ = backend.Template(ctx, set)
@@ -59,7 +60,7 @@ func TestAnOperationIsPolledAtTheLinkThatAzureGave(t *testing.T) {
 		}
 	})
 	resize, resizeErr := backend.Resize(t.Context(), web(), 3)
-	deletion, deleteErr := backend.Delete(t.Context(), web(), []string{"0"})
+	deletion, deleteErr := backend.Delete(t.Context(), web(), []pool.Instance{{Name: "0"}})
 	for _, token := range []string{resize.Token, deletion} {
 		if got, err := backend.Poll(t.Context(), token); err != nil || got.Status != pool.Succeeded {
 			t.Errorf("got %+v, %v after %v and %v", got, err, resizeErr, deleteErr)

@@ -25,17 +25,18 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, capacity int) (pool.
 	poller, err := b.clients.NewVirtualMachineScaleSetsClient().BeginUpdate(policy.WithCaptureResponse(ctx, &reply), set.ID.Group(), set.ID.Name(), update,
 		&armcompute.VirtualMachineScaleSetsClientBeginUpdateOptions{IfMatch: &set.ETag})
 	token, err := armcall.TokenOf(resizeToken, poller, err)
-	if err != nil || reply == nil {
-		return pool.Acceptance{Token: token}, err
+	accepted := pool.Acceptance{Token: token, Remaining: armcall.Remaining(reply)}
+	if err == nil && reply != nil {
+		accepted.ETag = reply.Header.Get("ETag")
 	}
-	return pool.Acceptance{Token: token, ETag: reply.Header.Get("ETag")}, nil
+	return accepted, err
 }
 
 // Delete deletes instances through their set, which lowers its capacity too.
-func (b *Backend) Delete(ctx context.Context, set pool.Set, names []string) (string, error) {
+func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (string, error) {
 	var ids armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs
-	for _, name := range names {
-		ids.InstanceIDs = append(ids.InstanceIDs, &name)
+	for _, instance := range instances {
+		ids.InstanceIDs = append(ids.InstanceIDs, &instance.Name)
 	}
 	poller, err := b.clients.NewVirtualMachineScaleSetsClient().BeginDeleteInstances(ctx, set.ID.Group(), set.ID.Name(), ids, nil)
 	return armcall.TokenOf(deleteToken, poller, err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 )
@@ -47,6 +48,9 @@ func New(client dynamic.Interface, o Options) *Backend {
 	return b
 }
 
+// Traits asks for nothing special.
+func (*Backend) Traits() handlers.BackendTraits { return handlers.BackendTraits{} }
+
 // Owns reports whether the group is a kind of pool and a namespace in scope.
 func (b *Backend) Owns(group string) bool {
 	k, namespace := splitGroup(group)
@@ -76,7 +80,7 @@ func (b *Backend) Groups(ctx context.Context) ([]string, error) {
 }
 
 // List returns a namespace's MachineDeployments or MachineSets.
-func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
+func (b *Backend) List(ctx context.Context, group string, _ handlers.ReadOptions) ([]pool.Set, error) {
 	k, namespace := splitGroup(group)
 	objects, err := b.list(ctx, query{kind: k, namespace: namespace})
 	sets := make([]pool.Set, len(objects))
@@ -87,7 +91,7 @@ func (b *Backend) List(ctx context.Context, group string) ([]pool.Set, error) {
 }
 
 // Get reads one MachineDeployment or MachineSet.
-func (b *Backend) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
+func (b *Backend) Get(ctx context.Context, id pool.ID, _ handlers.ReadOptions) (pool.Set, error) {
 	o, err := b.get(ctx, id)
 	if err != nil {
 		return pool.Set{}, err

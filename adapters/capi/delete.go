@@ -23,10 +23,14 @@ const maxNodeLookups = 5
 
 // Delete annotates the Machines, and then lowers replicas to the number that stay. That number is
 // counted, not subtracted, so a repeat from any point writes the same one.
-func (b *Backend) Delete(ctx context.Context, set pool.Set, names []string) (string, error) {
+func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (string, error) {
 	f, err := b.readFamily(ctx, set.ID)
 	if err != nil {
 		return "", unsent(err)
+	}
+	var names []string
+	for _, instance := range instances {
+		names = append(names, instance.Name)
 	}
 	plan, err := f.planDelete(set, names)
 	if err != nil || len(plan.victims) == 0 {

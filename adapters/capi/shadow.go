@@ -31,7 +31,7 @@ func (s shadow) Instances(ctx context.Context, set pool.Set) (pool.Listing, erro
 	machines, err := s.capi.listIfInUse(ctx, machine)
 	if err != nil {
 		// Unclassified, so that the API server's Retry-After is not taken for Azure's.
-		return pool.Listing{}, fmt.Errorf("cannot tell whether its VMs are Cluster API Machines: %s", err.Error())
+		return pool.Listing{Remaining: listing.Remaining}, fmt.Errorf("cannot tell whether its VMs are Cluster API Machines: %s", err.Error())
 	}
 	ids, names := map[pool.Key]bool{}, map[string]bool{}
 	for _, m := range machines {

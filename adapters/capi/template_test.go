@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic/fake"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 )
@@ -131,7 +132,7 @@ func TestLaterSourcesOverrideEarlierOnes(t *testing.T) {
 		lists := map[schema.GroupVersionResource]string{{Group: apiGroup, Version: version, Resource: "machinesets"}: "MachineSetList"}
 		b := New(fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists, objects[0], objects[1]), Options{})
 		b.lastVersion.Store(&version) // the fake client panics at a version that it does not serve
-		set, err := b.Get(t.Context(), machineSet.poolID("shop", "web"))
+		set, err := b.Get(t.Context(), machineSet.poolID("shop", "web"), handlers.ReadOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 )
@@ -79,7 +80,7 @@ func TestInstallation(t *testing.T) {
 		c.uninstall(t)
 		testenv.Eventually(t, "the watch and the pool to go", func() error {
 			groups, _ := r.backend.Groups(t.Context())
-			if _, err := r.backend.List(t.Context(), id.Group()); err != nil || len(groups) > 0 {
+			if _, err := r.backend.List(t.Context(), id.Group(), handlers.ReadOptions{}); err != nil || len(groups) > 0 {
 				return fmt.Errorf("groups %v, error %w", groups, err)
 			}
 			if err := r.Refresh(t.Context()); err != nil {

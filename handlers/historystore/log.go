@@ -8,15 +8,12 @@ import (
 	"log/slog"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/record"
-	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -145,16 +142,6 @@ func (s *Store) AddLate(ctx context.Context, id pool.ID, announced []events.Trig
 		if log, _ := read[history.Log](ctx, s.store, logKey); log.Pools[id].IsZero() {
 			return
 		}
-	}
-	s.Add(ctx, notes)
-}
-
-// AddAgentPoolCalls keeps the events about agent pools. These name the person who made a change, while a scale set's own events only name AKS.
-func (s *Store) AddAgentPoolCalls(ctx context.Context, records []*record.Record, calls []events.Trigger) {
-	var notes []history.Note
-	for _, rec := range records {
-		own := seq.Filter(calls, func(t events.Trigger) bool { return strings.EqualFold(t.AgentPool, rec.Set.Agent.Name) })
-		notes = append(notes, EventNotes(s.env(), rec.ID, own, nil)...)
 	}
 	s.Add(ctx, notes)
 }

@@ -1,7 +1,6 @@
 package pace
 
 import (
-	"context"
 	"time"
 
 	"headcount.dev/headcount/internal/pool"
@@ -40,25 +39,4 @@ type Looks struct{ pool.Timer }
 func (l *Looks) Draw(now time.Time) time.Duration {
 	l.Timer = pool.StartTimer(now, l.Left(now)+lookRefill)
 	return max(0, l.For-lookBurst*lookRefill)
-}
-
-// Look is what a read of sets is told of the look at AKS that comes with it.
-type Look struct {
-	Hold  Hold           // AKS's Retry-After, which the backend obeys and renews
-	Agent pool.AgentPool // if it exists, the set's agent pool has just been read
-}
-
-type lookKey struct{}
-
-// WithLook returns the context for one such read.
-func WithLook(ctx context.Context, look *Look) context.Context {
-	return context.WithValue(ctx, lookKey{}, look)
-}
-
-// LookOf returns the context's Look, or an empty one.
-func LookOf(ctx context.Context) *Look {
-	if look, ok := ctx.Value(lookKey{}).(*Look); ok {
-		return look
-	}
-	return &Look{}
 }

@@ -1,9 +1,6 @@
 package pace
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 const (
 	// Azure's bucket for listing one set's VMs, which we share with everyone else who lists them.
@@ -13,26 +10,11 @@ const (
 	ResizeRefill = 15 * time.Second
 )
 
-// Allowance is what a backend's last reply said of its rate limits.
-type Allowance struct {
-	Remaining *int // calls of this kind, if it said
-	Shared    bool // the limit that has run out is the whole subscription's
-}
+// SharedThrottle wraps a Throttled error whose limit is shared by all the pools of a backend, as a subscription's is.
+type SharedThrottle struct{ Err error }
 
-type allowanceKey struct{}
-
-// Meter returns a context for one call, and the Allowance that the backend fills in during it.
-func Meter(ctx context.Context) (context.Context, *Allowance) {
-	allowance := &Allowance{}
-	return context.WithValue(ctx, allowanceKey{}, allowance), allowance
-}
-
-// Report is how a backend does that.
-func Report(ctx context.Context, a Allowance) {
-	if allowance, ok := ctx.Value(allowanceKey{}).(*Allowance); ok {
-		*allowance = a
-	}
-}
+func (s SharedThrottle) Error() string { return s.Err.Error() }
+func (s SharedThrottle) Unwrap() error { return s.Err }
 
 // Bucket is our estimate of how many calls are missing from that bucket for lists.
 type Bucket struct {
@@ -42,10 +24,10 @@ type Bucket struct {
 
 // Drew notes a list of so many pages. Only a list of several pages is counted where the backend did not say
 // what remains, since the kinds of pool that have no such bucket report one.
-func (b *Bucket) Drew(now time.Time, pages int, a Allowance) {
+func (b *Bucket) Drew(now time.Time, pages int, remaining *int) {
 	switch {
-	case a.Remaining != nil:
-		*b = Bucket{Missing: float64(max(0, bucketSize-*a.Remaining)), At: now}
+	case remaining != nil:
+		*b = Bucket{Missing: float64(max(0, bucketSize-*remaining)), At: now}
 	case pages > 1:
 		*b = Bucket{Missing: min(b.missing(now)+float64(pages), bucketSize), At: now}
 	}

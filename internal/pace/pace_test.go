@@ -220,7 +220,7 @@ func TestNoListStartsThatTheBucketCannotFinish(t *testing.T) {
 	} {
 		s := Schedule{Wanted: true, Urgent: true, Budget: Budget{Cost: c.pages}}
 		for range 40 {
-			s.Bucket.Drew(now, c.pages, Allowance{Remaining: c.remaining})
+			s.Bucket.Drew(now, c.pages, c.remaining)
 		}
 		if got := s.Wait(now); got != c.want {
 			t.Errorf("%s: the wait is %s, want %s", name, got, c.want)

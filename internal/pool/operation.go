@@ -48,6 +48,7 @@ type Progress struct {
 
 // Acceptance is a backend's yes to a write.
 type Acceptance struct {
-	Token string // to poll the operation with; empty if there is nothing to poll
-	ETag  string // the one that the write has left the set with, if the backend says
+	Token     string // to poll the operation with; empty if there is nothing to poll
+	ETag      string // the one that the write has left the set with, if the backend says
+	Remaining *int   // how many more such writes the rate limit allows, if the reply said; also set with an error
 }

@@ -24,7 +24,7 @@ type Set struct {
 
 	// ImageVersion is that of the VMs which it would make now, if it names one. Only a fresh reading is asked for it, so it is not stored.
 	ImageVersion string `json:"-"`
-	// Links are the IDs of the Azure resources that it names, or that its agent pool does. Only doctor asks a list for them, so they are not stored.
+	// Links are the IDs of the Azure resources that it names, or that its agent pool does. Only doctor asks for them, and they are not stored.
 	Links []string `json:"-"`
 
 	Tags    map[string]string `json:"tags,omitempty"`
@@ -63,7 +63,12 @@ func (s Set) Same(other Set) bool {
 	sameCapacity := s.Capacity == other.Capacity || (s.Capacity != nil && other.Capacity != nil && *s.Capacity == *other.Capacity)
 	return sameCapacity && s.UID == other.UID && s.ETag == other.ETag && s.Busy == other.Busy && s.Failed == other.Failed &&
 		s.Overprovisions == other.Overprovisions && s.Manager == other.Manager && s.Excluded == other.Excluded && maps.Equal(s.Tags, other.Tags) &&
-		s.Agent.Same(other.Agent)
+		s.SameParent(other)
+}
+
+// SameParent reports whether two reads of a set agree on the resource through which it is scaled, if it has one.
+func (s Set) SameParent(other Set) bool {
+	return s.Agent.Same(other.Agent)
 }
 
 // Listing is the whole list of a set's instances.
@@ -72,6 +77,7 @@ type Listing struct {
 	NoShrink  string // why Delete would refuse any of them for now, if it would
 	Outdated  bool   // some VM runs another version of the image than the set names
 	Cost      int    // calls taken from the set's request bucket; also set with an error
+	Remaining *int   // calls left in that bucket, if the last reply said; also set with an error
 }
 
 // Reading is one complete look at a pool: operations first, then the set, then its instances.

@@ -74,13 +74,13 @@ func (r *Record) BarsDelete(env pool.Env, victims []pool.Instance) error {
 }
 
 // holdAfter starts the holds that the answer to a write calls for.
-func (r *Record) holdAfter(env pool.Env, w size.Write, allowance pace.Allowance, err error) {
+func (r *Record) holdAfter(env pool.Env, w size.Write, accepted pool.Acceptance, err error) {
 	r.WriteHold.Obey(env.Now, err)
 	switch again := r.Rejected.within(w.Delete); {
 	case len(w.Delete) == 0 && r.Set.Agent.Exists():
 		r.ResizeHold = r.Puts.Draw(env.Now)
 	case len(w.Delete) == 0:
-		if allowance.Remaining != nil && *allowance.Remaining == 0 && !fault.Is(err, fault.Throttled) {
+		if accepted.Remaining != nil && *accepted.Remaining == 0 && !fault.Is(err, fault.Throttled) {
 			r.ResizeHold.Timer = pool.StartTimer(env.Now, pace.ResizeRefill)
 		}
 	case fault.Is(err, fault.Rejected):

@@ -50,7 +50,7 @@ func TestAThrottledWriteHoldsTheNextBackAndLeavesNoIntent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Answer(testEnv(), *w, pool.Acceptance{}, pace.Allowance{}, &fault.Error{Kind: fault.Throttled, RetryAfter: time.Minute})
+	r.Answer(testEnv(), *w, pool.Acceptance{}, &fault.Error{Kind: fault.Throttled, RetryAfter: time.Minute})
 	if w, err = observe(r, 0).Increase(size.NewReceipt("", 1)); w != nil || !fault.Is(err, fault.Throttled) || len(r.Operations()) > 0 {
 		t.Errorf("got %+v and %v, with %+v open", w, err, r.Increases)
 	}
@@ -63,7 +63,7 @@ func TestARecordWithoutUIDsLearnsThemWithoutEvents(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Answer(env, *w, pool.Acceptance{Token: "token"}, pace.Allowance{}, nil)
+	r.Answer(env, *w, pool.Acceptance{Token: "token"}, nil)
 	r.Outbox = nil
 	phases := func() string {
 		return fmt.Sprint(r.Phases(), len(r.Outbox), seq.Count(r.Deletes, func(d size.Delete) bool { return len(d.Names()) > 0 }))

@@ -96,12 +96,12 @@ func (r *Record) DeletePlaceholders(env pool.Env, refs []api.NodeRef) error {
 }
 
 // Answer takes in what the backend said to a write, and ends the request's lease.
-func (r *Record) Answer(env pool.Env, w size.Write, accepted pool.Acceptance, allowance pace.Allowance, err error) {
+func (r *Record) Answer(env pool.Env, w size.Write, accepted pool.Acceptance, err error) {
 	j := r.open(env)
 	defer j.close()
 	r.Schedule.Revoke() // a reading that began before the answer says nothing about the write
 	r.Schedule.BackOff(env.Now, true)
-	r.holdAfter(env, w, allowance, err)
+	r.holdAfter(env, w, accepted, err)
 	j.add(r.State.Answer(env, w, accepted, err))
 	for _, operation := range r.Pollable() {
 		if operation.Poll == (pool.Timer{}) {

@@ -176,15 +176,3 @@ func (s *State) parkedInstead(d *Delete) bool {
 	}
 	return len(parked) > 0 && len(d.names(other)) == 0
 }
-
-// MachineNames gives the names by which the backend deletes these instances. For an agent pool they are host names.
-func (s *State) MachineNames(names []string) []string {
-	if !s.Set.Agent.Exists() {
-		return names
-	}
-	var hosts []string
-	for _, instance := range seq.Filter(s.Instances, func(i pool.Instance) bool { return slices.Contains(names, i.Name) }) {
-		hosts = append(hosts, instance.Hostname)
-	}
-	return hosts
-}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -19,7 +20,7 @@ func reading(t *testing.T, arm http.Handler) (pool.Set, pool.Listing) {
 	defer server.Close()
 	backend, err := azure.New(azure.Options{Subscription: "sub", Groups: []string{"shop"}, Endpoint: server.URL})
 	equal(t, err, nil)
-	set, err := backend.Get(t.Context(), "shop:web")
+	set, err := backend.Get(t.Context(), "shop:web", handlers.ReadOptions{})
 	equal(t, err, nil)
 	listing, err := backend.Instances(t.Context(), set)
 	equal(t, err, nil)

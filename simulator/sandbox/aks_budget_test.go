@@ -85,12 +85,12 @@ type coldBackend struct {
 	fleet *fleet
 }
 
-func (b coldBackend) List(ctx context.Context, group string) ([]pool.Set, error) {
-	return b.fleet.start().List(ctx, group)
+func (b coldBackend) List(ctx context.Context, group string, options handlers.ReadOptions) ([]pool.Set, error) {
+	return b.fleet.start().List(ctx, group, options)
 }
 
-func (b coldBackend) Get(ctx context.Context, id pool.ID) (pool.Set, error) {
-	return b.fleet.start().Get(ctx, id)
+func (b coldBackend) Get(ctx context.Context, id pool.ID, options handlers.ReadOptions) (pool.Set, error) {
+	return b.fleet.start().Get(ctx, id, options)
 }
 
 func (f *fleet) wantAKSCalls(want int) {
@@ -108,7 +108,7 @@ func (f *fleet) tellAll() {
 }
 
 func (f *fleet) announce() error {
-	_, err := f.Handle(f.t.Context(), []events.Trigger{{Kind: events.AKSCluster, Read: true, Cluster: f.cluster.String()}})
+	_, err := f.Handle(f.t.Context(), []events.Trigger{{Kind: events.Parent, Read: true, Cluster: f.cluster.String()}})
 	return err
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/pace"
 )
 
 // Connection says where Resource Manager is. The fields are those of azure.Options.
@@ -55,7 +54,7 @@ func (c Connection) ForSDK() (azcore.TokenCredential, *arm.ClientOptions, error)
 	return credential, config, nil
 }
 
-// gate counts calls, passes on their rate limits, and keeps the token from following a link in a reply or a record to another host.
+// gate counts calls, and keeps the token from following a link in a reply or a record to another host.
 type gate struct {
 	host   string
 	onCall func(method string, status int)
@@ -66,9 +65,6 @@ func (g gate) Do(request *policy.Request) (*http.Response, error) {
 		return nil, fault.New(fault.Rejected, "refusing to follow a link to host %q", host)
 	}
 	response, err := request.Next()
-	if response != nil {
-		pace.Report(request.Raw().Context(), allowanceOf(response))
-	}
 	if g.onCall != nil {
 		status := 0
 		if response != nil {

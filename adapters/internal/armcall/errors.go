@@ -18,6 +18,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 )
@@ -91,6 +92,9 @@ func Classify(err error) error {
 	switch status := reply.StatusCode; {
 	case status == http.StatusTooManyRequests || body.has("TooManyRequests"):
 		classified.Kind, classified.RetryAfter = fault.Throttled, cmp.Or(retryAfter(reply.RawResponse), defaultRetryAfter)
+		if _, shared := limitsOf(reply.RawResponse); shared {
+			return pace.SharedThrottle{Err: classified}
+		}
 	case status == http.StatusNotFound && body.has("NotFound", "ResourceNotFound", "ParentResourceNotFound", "ResourceGroupNotFound"):
 		classified.Kind = fault.NotFound
 	case status == http.StatusPreconditionFailed,

@@ -25,12 +25,12 @@ func TestRateLimitsAreRead(t *testing.T) {
 		{429, []string{"Microsoft.Compute/HighCostGetVMScaleSet3Min;0"}, "", "0 true"},
 		{429, nil, `{"error":{"code":"SubscriptionRequestsThrottled"}}`, "none true"},
 	} {
-		a := allowanceOf(&http.Response{StatusCode: c.status, Header: http.Header{"X-Ms-Ratelimit-Remaining-Resource": c.headers}, Body: io.NopCloser(strings.NewReader(c.body))})
+		least, all := limitsOf(&http.Response{StatusCode: c.status, Header: http.Header{"X-Ms-Ratelimit-Remaining-Resource": c.headers}, Body: io.NopCloser(strings.NewReader(c.body))})
 		remaining := "none"
-		if a.Remaining != nil {
-			remaining = fmt.Sprint(*a.Remaining)
+		if least != nil {
+			remaining = fmt.Sprint(*least)
 		}
-		if got := fmt.Sprint(remaining, " ", a.Shared); got != c.want {
+		if got := fmt.Sprint(remaining, " ", all); got != c.want {
 			t.Errorf("%d %q %s: got %s, want %s", c.status, c.headers, c.body, got, c.want)
 		}
 	}

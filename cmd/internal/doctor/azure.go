@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/rights"
@@ -19,7 +20,7 @@ import (
 type Azure interface {
 	// SignIn gets a token, and returns the object ID in it, if any.
 	SignIn(ctx context.Context) (objectID string, err error)
-	List(ctx context.Context, group string) ([]pool.Set, error)
+	List(ctx context.Context, group string, o handlers.ReadOptions) ([]pool.Set, error)
 	// Try makes a GET, and drops the answer.
 	Try(ctx context.Context, path string) error
 	Permissions(ctx context.Context, scope string) ([]rights.Permission, error)
@@ -101,7 +102,7 @@ func (a azureExam) azureUse(sets []pool.Set) rights.Use {
 func (a azureExam) checkGroup(ctx context.Context, group place) {
 	var sets []pool.Set
 	err := a.call(func() (err error) {
-		sets, err = a.Azure.List(ctx, group.name)
+		sets, err = a.Azure.List(ctx, group.name, handlers.ReadOptions{Links: true})
 		return err
 	})
 	a.sets, a.listed = append(a.sets, sets...), a.listed && err == nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/text"
@@ -17,7 +18,7 @@ import (
 // Machines lists the pools of Cluster API.
 type Machines interface {
 	Groups(ctx context.Context) ([]string, error)
-	List(ctx context.Context, group string) ([]pool.Set, error)
+	List(ctx context.Context, group string, o handlers.ReadOptions) ([]pool.Set, error)
 }
 
 // whyNotScaled asks the rule that each scaling request meets, as if there were no dry run. That rule knows of no passing hold.
@@ -89,7 +90,7 @@ func (e *exam) listMachinePools(ctx context.Context) (sets []pool.Set, _ error) 
 	}
 	groups, err := e.Machines.Groups(ctx)
 	for _, group := range groups {
-		listed, listErr := e.Machines.List(ctx, group)
+		listed, listErr := e.Machines.List(ctx, group, handlers.ReadOptions{})
 		sets, err = append(sets, listed...), errors.Join(err, listErr)
 	}
 	if err == nil && e.machinesDenied && len(sets) == 0 {

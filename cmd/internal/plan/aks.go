@@ -109,7 +109,7 @@ func (p *Plan) clusterIn(subscription string, state export.State, set azureid.Cl
 func (p *Plan) SuggestCluster(ctx context.Context, backends []handlers.Backend, subscription string, groups []string) {
 	for _, group := range groups {
 		if n := slices.IndexFunc(backends, func(b handlers.Backend) bool { return b.Owns(strings.ToLower(group)) }); n >= 0 {
-			sets, _ := backends[n].List(ctx, strings.ToLower(group)) // the sweep has reported a failure
+			sets, _ := backends[n].List(ctx, strings.ToLower(group), handlers.ReadOptions{}) // the sweep has reported a failure
 			for _, set := range sets {
 				p.suggest(subscription, group, set)
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/settings"
 )
 
@@ -48,7 +49,7 @@ func TestACloudGivesTheAuthorityTheEndpointAndTheAudience(t *testing.T) {
 		options.Credential, options.HTTP = scopeAsToken{}, &http.Client{Transport: call}
 		sets, err := azure.New(options)
 		if err == nil {
-			_, err = sets.List(t.Context(), "rg")
+			_, err = sets.List(t.Context(), "rg", handlers.ReadOptions{})
 		}
 		if got := chainOptions(w.cloud).Cloud.ActiveDirectoryAuthorityHost + " " + call.seen; err != nil || got != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)

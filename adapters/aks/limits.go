@@ -1,0 +1,58 @@
+package aks
+
+import (
+	"context"
+	"time"
+
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/work"
+)
+
+// AKS has one rate limit for the reads of all agent pools, apart from Compute's. Its state is in the store, so that
+// every invocation obeys it. If the store fails, the read goes ahead, and the worst that follows is one more 429.
+
+const limitsKey = "limits/aks"
+
+type limits struct {
+	RetryAfter pace.Hold  `json:"hold,omitzero"`
+	Reads      pace.Looks `json:"looks,omitzero"`
+}
+
+// Reserve takes a turn at reading AKS, and returns the wait for it. A Get that will not call AKS needs no turn.
+func (b *Backend) Reserve(ctx context.Context, set pool.Set, o handlers.ReadOptions) (wait time.Duration) {
+	if o.Store != nil && set.Agent.Exists() && !o.Listed.Agent.Exists() {
+		updateLimits(ctx, o.Store, func(l *limits) { wait = l.Reads.Draw(b.now()) })
+	}
+	return wait
+}
+
+// unlessThrottled reads AKS unless a Retry-After is running, and stores a new Retry-After if the read gets one.
+func (b *Backend) unlessThrottled(ctx context.Context, store ledger.Store, read func() error) error {
+	if store == nil {
+		return read()
+	}
+	if stored, err := ledger.Read[limits](ctx, store, limitsKey); err == nil && stored.RetryAfter.Left(b.now()) > 0 {
+		return stored.RetryAfter.Err(b.now())
+	}
+	err := read()
+	if fault.Is(err, fault.Throttled) {
+		ctx, cancel := work.Lasting(ctx)
+		defer cancel()
+		updateLimits(ctx, store, func(l *limits) {
+			if fault.Of(err).RetryAfter > l.RetryAfter.Left(b.now()) {
+				l.RetryAfter.Obey(b.now(), err)
+			}
+		})
+	}
+	return err
+}
+
+func updateLimits(ctx context.Context, store ledger.Store, change func(*limits)) {
+	if doc, err := ledger.Open(ctx, store, limitsKey, func(bool) *limits { return &limits{} }); err == nil {
+		_ = doc.Update(ctx, change)
+	}
+}
