@@ -43,7 +43,7 @@ func TestAReadIsNeedlessUnlessItsBlobChanged(t *testing.T) {
 		call(t, http.MethodGet, "/changed", http.StatusOK),
 		call(t, http.MethodGet, "/new", http.StatusOK),
 	), len(earlier))
-	if want := (usage{blobLists: 1, blobWrites: 1, blobReads: 3, needlessReads: 1}); got != want {
+	if want := (usage{blobLists: 1, blobWrites: 1, lostWrites: 1, blobReads: 3, needlessReads: 1}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -115,25 +115,28 @@ func (r *rig) restart(settings map[string]string) {
 func (r *rig) settle() {
 	r.t.Helper()
 	began := time.Now()
-	testenv.Eventually(r.t, "the app to settle", func() error {
-		if time.Since(began) < quietTime {
-			return errors.New("the agent may still be gathering changes")
+	testenv.Eventually(r.t, "the app to settle", func() error { return r.settled(began) })
+}
+
+// settled says why the app is not at rest yet, after work that ended at the given time.
+func (r *rig) settled(began time.Time) error {
+	if time.Since(began) < quietTime {
+		return errors.New("the agent may still be gathering changes")
+	}
+	// The queue comes first: a recheck leaves it only after its calls, which the meters then show.
+	queue, err := r.queue.GetProperties(r.t.Context(), nil)
+	if err != nil && !queueerror.HasCode(err, queueerror.QueueNotFound) {
+		return err
+	}
+	if err == nil && *queue.ApproximateMessagesCount > 0 {
+		return fmt.Errorf("%d rechecks are queued", *queue.ApproximateMessagesCount)
+	}
+	for _, m := range []*meter{r.appToKube, r.appToBlobs, r.agentToApp} {
+		if m != nil && !m.silentFor(quietTime) {
+			return errors.New("calls are still being made")
 		}
-		// The queue comes first: a recheck leaves it only after its calls, which the meters then show.
-		queue, err := r.queue.GetProperties(r.t.Context(), nil)
-		if err != nil && !queueerror.HasCode(err, queueerror.QueueNotFound) {
-			return err
-		}
-		if err == nil && *queue.ApproximateMessagesCount > 0 {
-			return fmt.Errorf("%d rechecks are queued", *queue.ApproximateMessagesCount)
-		}
-		for _, m := range []*meter{r.appToKube, r.appToBlobs, r.agentToApp} {
-			if m != nil && !m.silentFor(quietTime) {
-				return errors.New("calls are still being made")
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // measure returns the cost of some work and of all that follows from it. The rig must be at rest, and is left so.

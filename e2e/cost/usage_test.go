@@ -12,6 +12,7 @@ type usage struct {
 
 	blobReads, blobWrites, blobLists int
 	needlessReads                    int // of a blob that nobody has written since it was last read
+	lostWrites                       int // refused because another write came first
 	blobBytes                        int // in both directions
 
 	answerBytes int // in the app's answers to the agent
@@ -56,6 +57,8 @@ func (u *usage) addBlobs(exchanges []exchange, first int) {
 			tally.blobWrites++
 			if e.status/100 == 2 {
 				delete(known, e.url.Path)
+			} else if e.status == http.StatusPreconditionFailed {
+				tally.lostWrites++
 			}
 		}
 	}
