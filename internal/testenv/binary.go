@@ -10,9 +10,13 @@ import (
 	"testing"
 )
 
-// Binary returns the path of the headcount binary, built once per test process.
+// Binary returns the path of the headcount binary. `make test` builds one for all packages, and names it
+// in HEADCOUNT_TEST_BINARY. Without that, each test process builds its own, once.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv("HEADCOUNT_TEST_BINARY"); path != "" {
+		return path
+	}
 	path, err := build()
 	must(t, err)
 	return path

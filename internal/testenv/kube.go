@@ -15,9 +15,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
 )
+
+// rareCollections trades memory for CPU in a Go program that is not under test.
+const rareCollections = "GOGC=400"
 
 // Access is one identity's way to an API server, in both forms.
 type Access struct {
@@ -40,30 +41,28 @@ func StartKube(t testing.TB, flags ...string) *Kube {
 
 	dir, addr, token := t.TempDir(), FreeAddr(t), rand.Text()
 	host, port, _ := net.SplitHostPort(addr)
-	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
-	must(t, err)
-	signingPEM, err := keyutil.MakeEllipticPrivateKeyPEM()
-	must(t, err)
-	signingKey := writeFile(t, dir, "signing.key", signingPEM)
-	process := Start(t, nil, append([]string{
+	certPEM, keyPEM := selfSigned(t, host)
+	key := writeFile(t, dir, "tls.key", keyPEM)
+	process := Start(t, []string{rareCollections}, append([]string{
 		apiserver,
 		"--etcd-servers=" + etcd,
 		"--bind-address=" + host, "--secure-port=" + port,
 		"--advertise-address=" + host, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=" + writeFile(t, dir, "tls.crt", certPEM),
-		"--tls-private-key-file=" + writeFile(t, dir, "tls.key", keyPEM),
+		"--tls-private-key-file=" + key,
 		"--token-auth-file=" + writeFile(t, dir, "tokens.csv", []byte(token+",admin,admin,system:masters\n")),
 		"--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file=" + signingKey, "--service-account-signing-key-file=" + signingKey,
+		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		"--service-cluster-ip-range=10.0.0.0/24",
 		// Both count on controllers: to make default accounts, and to lift the not-ready taint.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}, flags...)...)
 
 	k := &Kube{Access: newAccess(t, "https://"+addr, certPEM, clientcmdapi.AuthInfo{Token: token})}
-	k.client, err = rest.HTTPClientFor(k.Config)
+	client, err := rest.HTTPClientFor(k.Config)
 	must(t, err)
+	k.client = client
 	t.Cleanup(k.client.CloseIdleConnections)
 	for _, path := range []string{"/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"} {
 		process.Await(path, func() error { return k.call(http.MethodGet, path, "", nil, nil) })
@@ -87,7 +86,7 @@ func startEtcd(t testing.TB) string {
 	t.Helper()
 	addr, peer := FreeAddr(t), "http://"+FreeAddr(t)
 	url := "http://" + addr
-	process := Start(t, nil, Require(t, "etcd"), "--data-dir=data", "--unsafe-no-fsync",
+	process := Start(t, []string{rareCollections}, Require(t, "etcd"), "--data-dir=data", "--unsafe-no-fsync",
 		"--listen-client-urls="+url, "--advertise-client-urls="+url,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
 	)

@@ -33,7 +33,7 @@ func Kustomize(t testing.TB, base string, components ...string) string {
 	data, err := json.Marshal(overlay)
 	must(t, err)
 	writeFile(t, dir, "kustomization.yaml", data)
-	return Run(t, nil, kubectl, "kustomize", dir)
+	return Run(t, []string{rareCollections}, kubectl, "kustomize", dir)
 }
 
 // Objects parses a stream of YAML or JSON documents.
