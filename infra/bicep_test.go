@@ -15,11 +15,17 @@ import (
 	"headcount.dev/headcount/internal/testenv"
 )
 
-// bicep runs a Bicep command, offline, and fails on any diagnostic.
+// startBicep starts a Bicep command, offline. The command is too short to gain from .NET's recompiling of hot code, so that is off.
+func startBicep(t *testing.T, dir string, args ...string) *testenv.Process {
+	t.Helper()
+	return testenv.StartIn(t, dir, []string{"DOTNET_TC_CallCounting=0", "DOTNET_TieredPGO=0"},
+		slices.Concat([]string{testenv.Require(t, "bicep")}, args, []string{"--no-restore"})...)
+}
+
+// bicep runs a Bicep command, and fails on any diagnostic.
 func bicep(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	p := testenv.StartIn(t, dir, nil, slices.Concat([]string{testenv.Require(t, "bicep")}, args, []string{"--no-restore"})...)
-	if p.Wait() != 0 || p.Output() != "" {
+	if p := startBicep(t, dir, args...); p.Wait() != 0 || p.Output() != "" {
 		t.Fatalf("bicep %s has something to say", args)
 	}
 }

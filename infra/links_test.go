@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"headcount.dev/headcount/internal/rights"
-	"headcount.dev/headcount/internal/testenv"
 )
 
 const (
@@ -64,7 +63,7 @@ func TestALinkThatWouldGetNoRightOrTooWideAOneIsRefused(t *testing.T) {
 		`m.linkActions(['/subscriptions/s/resourceGroups/Net'], true, true, ['extra/a'])`: "out of bounds",
 	} {
 		dir := probe(t, "links.bicep", withIDs("{ actions: "+expression+" }"))
-		p := testenv.StartIn(t, dir, nil, testenv.Require(t, "bicep"), "build-params", "probe.bicepparam", "--no-restore")
+		p := startBicep(t, dir, "build-params", "probe.bicepparam")
 		if p.Wait() == 0 || !strings.Contains(p.Output(), says) {
 			t.Errorf("%s is not refused with %q", expression, says)
 		}
