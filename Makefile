@@ -11,7 +11,16 @@ PARAMS ?= infra/main.local.bicepparam
 STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 BUILD = $(STATIC) go build -ldflags "-s -w -X main.version=$(VERSION)"
 
-.PHONY: help build demo tools quick test lint fuzz soak bench package release image func deploy verify-azure
+# The tests have small heaps, so collecting garbage less often saves them much CPU.
+TEST = GOGC=400 go test
+
+# These packages drive the handlers with one worker, on a virtual clock. The race detector makes that
+# ten times slower, so they run whole without it. Then they run with it, but on a few of the seeds and
+# scenarios, and without the LONG tests. Never list a test there that does two things at once.
+SIMULATED = ./simulator/sandbox ./simulator/replay ./cmd/internal/bench ./e2e/timeline
+LONG = TestScalingASetEveryTenSeconds|TestCopiesOfOneEvent|TestDistinctEventsInTenSeconds|TestAnIdleHour|TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket|TestNoCrashLosesOrDoublesAnEntry|TestALongOutageLosesTheOldestAndSaysSo|TestAWeekIsKeptInNineKeys
+
+.PHONY: help build demo tools quick test test-real test-simulated lint fuzz soak bench package release image func deploy verify-azure
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -26,11 +35,22 @@ tools: ## Install what the tests run into .tools/
 	@scripts/tools.sh kube kubectl azurite bicep promtool helm bubblewrap
 
 quick: ## Run the tests that need only Go, without the race detector
-	$(STATIC) go test -short ./...
+	$(STATIC) $(TEST) -short $(SIMULATED) ./...
 
-test: tools ## Run every test, with the race detector and real components
-	@# Go's test cache does not see the sources of a binary that a test builds.
-	REQUIRE_TEST_TOOLS=true go test -race -count=1 -timeout 45m ./...
+test: ## Run every test, with the race detector and real components
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-real test-simulated
+
+# These tests often wait for other processes, so more packages run at once than there are cores, and the slowest start first.
+# Go's test cache is off, because it does not see the sources of the binary. MAKEFLAGS is emptied for the tests that run make.
+test-real: tools
+	$(STATIC) go build -o .tools/test/bin/headcount ./cmd/headcount
+	MAKEFLAGS= REQUIRE_TEST_TOOLS=true HEADCOUNT_TEST_BINARY="$(CURDIR)/.tools/test/bin/headcount" \
+		$(TEST) -race -count=1 -timeout 45m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) \
+		$$(go list -e ./e2e/... ./infra ./cmd/... ./... | grep -vxF "$$(go list -e $(SIMULATED))")
+
+test-simulated:
+	$(STATIC) $(TEST) -count=1 -timeout 45m -p 1 $(SIMULATED)
+	HEADCOUNT_TEST_SEEDS=5 HEADCOUNT_TEST_EVERY=41 $(TEST) -race -count=1 -timeout 45m -p 1 -skip '^($(LONG))$$' $(SIMULATED)
 
 lint: ## Check formatting, code, import layers and Bicep
 	@scripts/tools.sh golangci-lint bicep

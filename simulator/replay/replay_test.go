@@ -2,7 +2,9 @@ package replay_test
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,7 +12,10 @@ import (
 	"headcount.dev/headcount/simulator/sim"
 )
 
+// TestExampleScenarios plays each scenario under each capacity behaviour. With HEADCOUNT_TEST_EVERY=N it does only every Nth of these plays.
 func TestExampleScenarios(t *testing.T) {
+	every, _ := strconv.Atoi(os.Getenv("HEADCOUNT_TEST_EVERY"))
+	plays := 0
 	paths, err := filepath.Glob("../../examples/scenarios/*.yaml")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scenarios: %v", err)
@@ -26,6 +31,9 @@ func TestExampleScenarios(t *testing.T) {
 			behaviours = sim.Behaviours()
 		}
 		for _, behaviour := range behaviours {
+			if plays++; every > 0 && plays%every != 0 {
+				continue
+			}
 			t.Run(filepath.Base(path)+"/"+string(behaviour), func(t *testing.T) {
 				t.Parallel()
 				if run, err := replay.Play(t.Context(), scenario, replay.Options{Behaviour: behaviour}); err != nil {
