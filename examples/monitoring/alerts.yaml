@@ -1,17 +1,18 @@
 # Prometheus rules for headcount serve and headcount agent.
 #
-# Each rule has its condition twice, so change both. The first is joined with headcount_cluster_info, which gives
-# the alert the label headcount_cluster. The second lets the alert fire where that join finds no name.
-# The join ignores only the condition's own labels, so it matches on whatever labels your setup adds to a target.
-# topk keeps it from failing just after a change of name, while both names may be present.
+# Each alert joins its condition with headcount:cluster_name, which gives it the label headcount_cluster. If you copy
+# an alert, copy that recording rule too. The join ignores only the condition's own labels, so it matches on whatever
+# labels your setup adds to a target. topk keeps it from failing just after a change of name, while both names are present.
 groups:
   - name: headcount
     rules:
+      # Every target gets a series, so that its alerts fire even if headcount_cluster_info is not collected.
+      - record: headcount:cluster_name
+        expr: headcount_cluster_info or ignoring (headcount_cluster) (headcount_ledger_up * 0 + 1)
       - alert: HeadcountLedgerDown
         expr: >-
           (headcount_ledger_up == 0)
-          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_ledger_up == 0)
+          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
           or absent(headcount_ledger_up)
         for: 5m
         labels: {severity: critical}
@@ -19,32 +20,28 @@ groups:
       - alert: HeadcountLedgerNotWritable
         expr: >-
           (headcount_ledger_writable == 0)
-          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_ledger_writable == 0)
+          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}The ledger cannot be written, so nothing is scaled."}
       - alert: HeadcountAutoscalerSilent
         expr: >-
           (headcount_autoscaler_silent == 1)
-          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_autoscaler_silent == 1)
+          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}The autoscaler has stopped calling, so nothing is scaled."}
       - alert: HeadcountAutoscalerTrouble
         expr: >-
           (headcount_pool_autoscaler_trouble == 1)
-          * ignoring (pool, reason, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_autoscaler_trouble == 1)
+          * ignoring (pool, reason, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 3m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Pool {{ $labels.pool }} warns of its own autoscaler: {{ $labels.reason }}."}
       - alert: HeadcountScaleUpFailing
         expr: >-
           (headcount_pool_scale_up_failing == 1)
-          * ignoring (pool, code, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_scale_up_failing == 1)
+          * ignoring (pool, code, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Pool {{ $labels.pool }} failed to grow, with {{ $labels.code }}."}
@@ -53,9 +50,7 @@ groups:
         expr: >-
           (headcount_pool_limited{reason!~"Busy|Paused"} == 1
           and ignoring (reason) headcount_pool_reachable_size <= headcount_pool_expected_nodes)
-          * ignoring (pool, reason, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_limited{reason!~"Busy|Paused"} == 1
-          and ignoring (reason) headcount_pool_reachable_size <= headcount_pool_expected_nodes)
+          * ignoring (pool, reason, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Pool {{ $labels.pool }} is held below its maximum: {{ $labels.reason }}."}
@@ -63,71 +58,61 @@ groups:
         expr: >-
           (headcount_quota_used_cores / headcount_quota_limit_cores > 0.9
           and headcount_quota_at_maximum_cores > headcount_quota_limit_cores)
-          * ignoring (region, quota, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_quota_used_cores / headcount_quota_limit_cores > 0.9
-          and headcount_quota_at_maximum_cores > headcount_quota_limit_cores)
+          * ignoring (region, quota, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 30m
         labels: {severity: info}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Quota {{ $labels.quota }} in {{ $labels.region }} is over 90% used, and the pools may want more than is left."}
       - alert: HeadcountNodesSlowToJoin
         expr: >-
           (histogram_quantile(0.5, increase(headcount_pool_time_to_ready_seconds_bucket[1h])) >= 600)
-          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (histogram_quantile(0.5, increase(headcount_pool_time_to_ready_seconds_bucket[1h])) >= 600)
+          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         labels: {severity: info}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Half of the new Nodes of pool {{ $labels.pool }} took 10 minutes or more to be Ready."}
       - alert: HeadcountHasNotices
         expr: >-
           (headcount_notices > 0)
-          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_notices > 0)
+          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 30m
         labels: {severity: info}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Something is wrong outside the pools; see headcount status."}
       - alert: HeadcountPoolStale
         expr: >-
           (headcount_pool_record_age_seconds > 300)
-          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_record_age_seconds > 300)
+          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Pool {{ $labels.pool }} has had no good reading for minutes."}
       - alert: HeadcountInstancesFailed
         expr: >-
           (headcount_pool_instances{phase="Failed"} > 0)
-          * ignoring (pool, phase, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_instances{phase="Failed"} > 0)
+          * ignoring (pool, phase, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Pool {{ $labels.pool }} has Failed instances that nothing removes."}
       - alert: HeadcountPoolHasWarnings
         expr: >-
           (headcount_pool_warnings > 0)
-          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_warnings > 0)
+          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 30m
         labels: {severity: info}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}See headcount status {{ $labels.pool }}."}
       - alert: HeadcountThrottled
         expr: >-
           (increase(headcount_azure_throttled_total[15m]) > 5)
-          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (increase(headcount_azure_throttled_total[15m]) > 5)
+          * ignoring (headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Azure is throttling; some other client may be using up the budget."}
       - alert: HeadcountEventsFailing
         expr: >-
           (rate(headcount_events_total{outcome="failed"}[5m]) > 0)
-          * ignoring (outcome, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (rate(headcount_events_total{outcome="failed"}[5m]) > 0)
+          * ignoring (outcome, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}Events are neither handled nor queued."}
       - alert: HeadcountOutboxBacklog
         expr: >-
           (headcount_pool_outbox_depth > 0)
-          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount_cluster_info)
-          or ignoring (headcount_cluster) (headcount_pool_outbox_depth > 0)
+          * ignoring (pool, headcount_cluster) group_left (headcount_cluster) topk without (headcount_cluster) (1, headcount:cluster_name)
         for: 30m
         labels: {severity: warning}
         annotations: {summary: "{{ with $labels.headcount_cluster }}{{ . }}: {{ end }}The topic is not taking the events of pool {{ $labels.pool }}."}

@@ -22,6 +22,7 @@ tests:
   - name: an autoscaler that stops, and calls again
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: headcount_autoscaler_silent, values: 0+0x4 1+0x4 0+0x4}
     alert_rule_test:
       - {eval_time: 4m, alertname: HeadcountAutoscalerSilent}
@@ -35,6 +36,7 @@ tests:
   - name: a failed scale-up that lasts, and one that the next try ends
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: 'headcount_pool_scale_up_failing{pool="g:gpu",code="AllocationFailed"}', values: 1+0x9 stale}
       - {series: 'headcount_pool_scale_up_failing{pool="g:web",code="Other"}', values: 1+0x2 stale}
     alert_rule_test:
@@ -48,6 +50,7 @@ tests:
   - name: only a limited pool without room, and not one at its maximum or in an upgrade
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: 'headcount_pool_limited{pool="g:full",reason="Quota"}', values: 1+0x20}
       - {series: 'headcount_pool_limited{pool="g:full",reason="Shortage"}', values: 0+0x20}
       - {series: 'headcount_pool_reachable_size{pool="g:full"}', values: 5+0x12 6+0x7}
@@ -73,6 +76,7 @@ tests:
   - name: only a quota that is both nearly used and too small
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: 'headcount_quota_limit_cores{region="r",quota="tight"}', values: 100+0x30}
       - {series: 'headcount_quota_used_cores{region="r",quota="tight"}', values: 96+0x30}
       - {series: 'headcount_quota_at_maximum_cores{region="r",quota="tight"}', values: 120+0x30}
@@ -92,6 +96,7 @@ tests:
   - name: only a pool whose new Nodes are slow
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: 'headcount_pool_time_to_ready_seconds_bucket{pool="g:slow",le="600"}', values: 9+0x10}
       - {series: 'headcount_pool_time_to_ready_seconds_bucket{pool="g:slow",le="+Inf"}', values: 9+1x10}
       - {series: 'headcount_pool_time_to_ready_seconds_bucket{pool="g:fast",le="600"}', values: 0+1x10}
@@ -108,6 +113,7 @@ tests:
   - name: the shortest back-off of another autoscaler
     interval: 1m
     input_series:
+      - {series: headcount_ledger_up, values: 1+0x30}
       - {series: 'headcount_pool_autoscaler_trouble{pool="g:web",reason="AutoscalerBackedOff"}', values: 1+0x4}
     alert_rule_test:
       - eval_time: 4m
