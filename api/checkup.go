@@ -8,14 +8,14 @@ type Checkup struct {
 	Checks []Check   `json:"checks"`
 }
 
-// Check is one finding.
+// Check is the result of one of doctor's checks.
 type Check struct {
 	Area    string  `json:"area"` // settings, azure, storage, cluster or app
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail"`
 	Fix     string  `json:"fix,omitempty"` // every warning and failure has one
-	// AwaitsChart means that it failed only for want of what installing the chart supplies.
+	// AwaitsChart means that the check failed only because something is missing that the Helm chart installs.
 	AwaitsChart bool `json:"awaitsChart,omitempty"`
 }
 

@@ -11,7 +11,7 @@ type ErrorKind string
 // The kinds of error. Only Unavailable leaves it open whether a write took effect.
 const (
 	Unavailable ErrorKind = "Unavailable" // no usable answer; any unclassified error counts as this
-	NotFound    ErrorKind = "NotFound"    // confirmed absence
+	NotFound    ErrorKind = "NotFound"    // The other system has answered that the thing does not exist.
 	Conflict    ErrorKind = "Conflict"    // another writer came first
 	Throttled   ErrorKind = "Throttled"   // come back after RetryAfter
 	Rejected    ErrorKind = "Rejected"    // Azure or Kubernetes said no
@@ -27,6 +27,8 @@ type Error struct {
 	Code       string // the other system's own code, if it gave one
 	Message    string
 	RetryAfter time.Duration
+	// DeniedByRBAC means that a Kubernetes API server knows the caller, and that the caller lacks a right.
+	DeniedByRBAC bool
 }
 
 func (e *Error) Error() string {

@@ -60,11 +60,11 @@ type InvalidOption struct {
 	OptionProblem
 }
 
-// OptionProblem is a tag that was left out.
+// OptionProblem is an option tag that headcount ignores because it is invalid.
 type OptionProblem struct {
 	Tag   string `json:"tag"`
 	Value string `json:"value"`
-	Cause string `json:"cause"` // with the likely fix
+	Cause string `json:"cause"` // It says what is wrong, and suggests a fix.
 }
 
 func (p OptionProblem) String() string {

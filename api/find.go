@@ -11,8 +11,8 @@ import (
 // aksSet matches the names that AKS gives the scale sets of Linux and of Windows pools.
 var aksSet = regexp.MustCompile(`^aks(?:-([a-z][a-z0-9]*)-\d+-vmss\d*|([a-z][a-z0-9]{0,5}))$`)
 
-// Find looks a pool up by its ID, its name, its AKS pool's name, or a part of its ID. The first of
-// these that fits any pool must fit only one.
+// Find looks a pool up by its ID, its name, its AKS agent pool's name, or a part of its ID. It tries
+// them in that order, and fails if the first that matches any pool matches more than one.
 func (o Overview) Find(name string) (Pool, error) {
 	wanted := strings.ToLower(strings.TrimSpace(name))
 	for _, fits := range []func(id PoolID) bool{

@@ -2,7 +2,7 @@ package api
 
 import "time"
 
-// Actor is who brought a change about.
+// Actor is who caused a change.
 type Actor string
 
 // The actors.
@@ -11,23 +11,23 @@ const (
 	ActorAPI        Actor = "api" // any other caller of the routes
 	ActorAzure      Actor = "azure"
 	ActorClusterAPI Actor = "cluster-api"
-	ActorOutside    Actor = "outside" // a person or a program that went past headcount
+	ActorOutside    Actor = "outside" // a person or a program that changed the pool without going through headcount
 	ActorHeadcount  Actor = "headcount"
 )
 
-// HistoryQuery picks a part of the timeline. Since and Until are each an RFC 3339 time, or a duration before now such as 2h or 7d.
+// HistoryQuery selects a part of the history. Since and Until are each an RFC 3339 time, or a duration before now such as 2h or 7d.
 type HistoryQuery struct {
 	Since string // 24h if empty
 	Until string // now if empty
-	Pool  string // as for Overview.Find, and it may be a pool that is gone; all if empty
+	Pool  string // It is matched as by Overview.Find, and may name a pool that is gone. Empty means all pools.
 	Limit int    // at most 1,000, which is also what 0 means
 }
 
-// History is the timeline.
+// History is what has happened to the pools.
 type History struct {
 	Entries    []HistoryEntry `json:"entries"`              // oldest first
-	Truncated  bool           `json:"truncated,omitempty"`  // older entries fit the query too, but not its limit
-	Incomplete bool           `json:"incomplete,omitempty"` // entries of about that time were dropped, or cannot be read
+	Truncated  bool           `json:"truncated,omitempty"`  // More entries match the query than its limit allows, so the oldest are left out.
+	Incomplete bool           `json:"incomplete,omitempty"` // Some entries from around that time were dropped, or cannot be read.
 }
 
 // HistoryEntry is one thing that happened to a pool.
@@ -37,17 +37,17 @@ type HistoryEntry struct {
 	Kind  HistoryKind `json:"kind"`
 	Cause string      `json:"cause"`
 	Actor Actor       `json:"actor"`
-	Guess bool        `json:"guess,omitempty"` // the actor is only the likeliest one
+	Guess bool        `json:"guess,omitempty"` // The actor is only the most likely one.
 
 	Target    *TargetChange `json:"target,omitempty"`
-	Instances []string      `json:"instances,omitempty"` // the first 100
-	Nodes     []string      `json:"nodes,omitempty"`     // of those that had one
+	Instances []string      `json:"instances,omitempty"` // At most the first 100 are listed.
+	Nodes     []string      `json:"nodes,omitempty"`     // the Nodes of those instances, if they had any
 	Changes   []ValueChange `json:"changes,omitempty"`
 
-	CorrelationID string   `json:"correlationId,omitempty"` // of the event that announced it
+	CorrelationID string   `json:"correlationId,omitempty"` // the correlation ID of the Azure event that announced the change
 	Operation     string   `json:"operation,omitempty"`
-	Candidates    []string `json:"candidates,omitempty"` // in place of CorrelationID, where several events fit
-	Command       string   `json:"command,omitempty"`    // finds the caller in Azure's Activity Log
+	Candidates    []string `json:"candidates,omitempty"` // It replaces CorrelationID if several events could have announced the change.
+	Command       string   `json:"command,omitempty"`    // a command that finds the caller in Azure's Activity Log
 }
 
 // HistoryKind is what an entry is about.
@@ -57,15 +57,15 @@ type HistoryKind string
 const (
 	HistorySize     HistoryKind = "size"
 	HistoryFailure  HistoryKind = "failure"
-	HistoryShortage HistoryKind = "shortage" // a failure for want of hardware
+	HistoryShortage HistoryKind = "shortage" // Azure had no hardware for a new VM.
 	HistoryEviction HistoryKind = "eviction"
-	HistoryRemoval  HistoryKind = "removal" // by no delete of headcount's
+	HistoryRemoval  HistoryKind = "removal" // An instance went away although headcount did not delete it.
 	HistoryStop     HistoryKind = "stop"
 	HistoryStart    HistoryKind = "start"
 	HistoryBounds   HistoryKind = "bounds"
 	HistoryOptions  HistoryKind = "options"
-	HistoryPause    HistoryKind = "pause" // or its end
-	HistoryPool     HistoryKind = "pool"  // it was found, was deleted, or left the scope
+	HistoryPause    HistoryKind = "pause" // A pause began or ended.
+	HistoryPool     HistoryKind = "pool"  // The pool was found, was deleted, or left headcount's scope.
 )
 
 // TargetChange is a pool's target size before and after.

@@ -12,14 +12,14 @@ type Instance struct {
 	Node        string   `json:"node"`
 	Error       *Failure `json:"error,omitempty"` // a Failed instance has one only if it never had a Node
 	Placeholder bool     `json:"placeholder,omitempty"`
-	Spared      bool     `json:"spared,omitempty"`   // no Node has its providerID, yet deleting it as a fake node would be refused
-	Starting    bool     `json:"starting,omitempty"` // it is new and cannot take pods yet; set only in a pool with options
+	Spared      bool     `json:"spared,omitempty"`   // No Node has the instance's providerID, but headcount would refuse to delete it as a fake node.
+	Starting    bool     `json:"starting,omitempty"` // The instance is new and cannot take pods yet. This is set only in a pool that has options.
 }
 
-// Phase is an instance's place in its life.
+// Phase is the stage of its life that an instance is in.
 type Phase string
 
-// The phases. Gone is only ever said of a Node, or in an event: no listed instance has it.
+// These are the phases. A listed instance is never Gone: that phase is only for Nodes and outgoing events.
 const (
 	Pending  Phase = "Pending"
 	Running  Phase = "Running"
@@ -60,7 +60,7 @@ type UnlistedNode struct {
 	GoneAt     time.Time `json:"goneAt,omitzero"` // when its instance left, if headcount saw that
 }
 
-// FakeNodeAnnotation marks a node that the autoscaler made up for an instance without one.
+// FakeNodeAnnotation marks a Node object that the autoscaler has made up for an instance that has no Node.
 const FakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
 
 // NodeRef is a node that a caller wants deleted.

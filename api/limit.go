@@ -21,7 +21,7 @@ const (
 	LimitBusy       LimitReason = "Busy" // AKS is working on the pool or its cluster
 )
 
-// Quota is one of the subscription's limits on cores that some pool draws on.
+// Quota is a limit on the subscription's cores that applies to at least one pool.
 type Quota struct {
 	Region    string `json:"region"`
 	Name      string `json:"name"` // in lower case: cores, lowprioritycores, or a family such as standarddsv5family
@@ -29,5 +29,5 @@ type Quota struct {
 	Used      int    `json:"used"`      // includes what the pools have just asked for
 	AtMaximum int    `json:"atMaximum"` // what would be used if every pool grew to its maximum
 
-	Pools []PoolID `json:"pools,omitempty"` // those that draw on it
+	Pools []PoolID `json:"pools,omitempty"` // the pools whose VMs count toward it
 }

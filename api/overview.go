@@ -22,7 +22,7 @@ type Overview struct {
 	ETag       string   `json:"-"`
 }
 
-// Notice is a problem for a person to look at. The cluster is told each once, as a Kubernetes Event.
+// Notice is a problem together with the object that it is about. headcount creates one Kubernetes Event for each.
 type Notice struct {
 	Kind    string `json:"kind"` // of the object that it is about: Node, Pool, Setting and so on
 	Name    string `json:"name"`
@@ -40,8 +40,8 @@ func (n Notice) Key() string {
 // NotRead is the reason of a notice about a pool or group that could not be read.
 const NotRead = "NotRead"
 
-// Withheld marks every pool as not scalable, for a dry run. An agent offers the autoscaler each scalable
-// pool, and the autoscaler would drain Nodes that it then cannot delete.
+// Withheld marks every pool as not scalable, for a dry run. Otherwise an agent would offer the pools to
+// the autoscaler, which would drain Nodes that it then cannot delete.
 func (o Overview) Withheld() Overview {
 	o.DryRun, o.Pools = true, slices.Clone(o.Pools)
 	for n := range o.Pools {
@@ -65,7 +65,7 @@ func (o Overview) Preview() Overview {
 	return o
 }
 
-// MayLack reports whether a pool could be missing from the list only for want of data.
+// MayLack reports whether the pool could be missing from the list only because it has not been read.
 func (o Overview) MayLack(id PoolID) bool {
 	unread := slices.DeleteFunc(slices.Clone(o.Notices), func(n Notice) bool { return n.Reason != NotRead })
 	return o.Incomplete && (len(unread) == 0 || slices.ContainsFunc(unread, func(n Notice) bool { return n.Name == string(id) || n.Name == id.Group() }))

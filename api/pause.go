@@ -12,9 +12,9 @@ const (
 	Both Direction = "all"
 )
 
-// Pause keeps headcount's hands off a pool.
+// Pause stops headcount from scaling a pool in one direction or both.
 type Pause struct {
 	Direction Direction `json:"direction"`
 	Reason    string    `json:"reason"`
-	Until     time.Time `json:"until,omitzero"` // when it, or the first of its directions, ends; zero if a tag holds it
+	Until     time.Time `json:"until,omitzero"` // It is the earlier end if both directions are paused, and zero if a tag causes the pause.
 }

@@ -30,19 +30,19 @@ func (id PoolID) Valid() bool {
 // Pool is a scale set, or a Cluster API MachineSet or MachineDeployment, as the ledger knows it.
 type Pool struct {
 	ID               PoolID            `json:"id"`
-	TargetSize       int               `json:"targetSize"`       // the capacity once our accepted writes show in it
+	TargetSize       int               `json:"targetSize"`       // what the capacity will be once headcount's accepted writes show in it
 	ExpectedNodes    int               `json:"expectedNodes"`    // the size that the autoscaler is told
 	ObservedCapacity int               `json:"observedCapacity"` // the capacity that was last read
 	MinSize          int               `json:"minSize"`
 	MaxSize          int               `json:"maxSize"`
-	ReachableSize    int               `json:"reachableSize"`       // the largest size that can be had now, as far as is known
-	LimitedBy        *Limit            `json:"limitedBy,omitempty"` // set when that is below MaxSize
+	ReachableSize    int               `json:"reachableSize"`       // the largest size that the pool can grow to now, as far as is known
+	LimitedBy        *Limit            `json:"limitedBy,omitempty"` // It is set when ReachableSize is below MaxSize.
 	Paused           *Pause            `json:"paused,omitempty"`
-	ScaleDownFloor   int               `json:"scaleDownFloor,omitempty"` // the autoscaler's minimum, where that is above MinSize
+	ScaleDownFloor   int               `json:"scaleDownFloor,omitempty"` // the minimum that the autoscaler is given, if that is above MinSize
 	ObservedAt       time.Time         `json:"observedAt"`
 	AgeSeconds       int               `json:"ageSeconds"`
 	Scalable         bool              `json:"scalable"`
-	NotScalable      string            `json:"notScalable,omitempty"` // the reason
+	NotScalable      string            `json:"notScalable,omitempty"` // why the pool is not scalable
 	DryRun           bool              `json:"dryRun,omitempty"`
 	Cluster          string            `json:"cluster,omitempty"` // the cluster's name, if it has one
 	Resource         string            `json:"resource"`
@@ -52,7 +52,7 @@ type Pool struct {
 	Problems         []Problem         `json:"problems"`               // empty for a healthy pool
 	Warnings         []string          `json:"warnings"`               // the messages of the problems
 	Notes            []string          `json:"notes,omitempty"`        // remarks that call for no action
-	ScaleUpError     *Failure          `json:"scaleUpError,omitempty"` // why the last scale-up failed, for as long as the pool warns of it
+	ScaleUpError     *Failure          `json:"scaleUpError,omitempty"` // why the last scale-up failed, for as long as that is one of the pool's problems
 	TimeToReady      *Durations        `json:"timeToReady,omitempty"`  // from each request for an instance until its Node was Ready
 	Instances        []Instance        `json:"instances"`
 	UnlistedNodes    []UnlistedNode    `json:"unlistedNodes,omitempty"`
@@ -62,7 +62,7 @@ type Pool struct {
 	OutboxDepth      int               `json:"outboxDepth,omitempty"`
 	DroppedEvents    int               `json:"droppedEvents,omitempty"`
 
-	// AutoscalerTrouble has the reason of each warning about another autoscaler: AutoscalerTargetDiffers or AutoscalerBackedOff.
+	// AutoscalerTrouble repeats those reasons in Problems that are AutoscalerTargetDiffers or AutoscalerBackedOff.
 	AutoscalerTrouble []string `json:"autoscalerTrouble,omitempty"`
 }
 
@@ -88,15 +88,15 @@ type Stage string
 // The stages of a write.
 const (
 	Queued   Stage = "Queued" // stored and counted, and not sent yet
-	Sent     Stage = "Sent"   // recorded before the call; nobody knows yet whether it took effect
+	Sent     Stage = "Sent"   // The write was recorded before the call, and it is not known yet whether it took effect.
 	Accepted Stage = "Accepted"
-	Retrying Stage = "Retrying" // a later operation displaced it, and it will be sent again
+	Retrying Stage = "Retrying" // A later operation superseded the write, and it will be sent again.
 	Finished Stage = "Finished"
 )
 
-// Operation is a write of headcount's that is not settled yet.
+// Operation is a write by headcount whose outcome does not show in the pool yet.
 type Operation struct {
-	Kind      string    `json:"kind"` // increase, delete, or restore: AKS's count is brought back after a failed increase
+	Kind      string    `json:"kind"` // increase, delete, or restore, which lowers AKS's count again after a failed increase
 	Stage     Stage     `json:"stage"`
 	Since     time.Time `json:"since"`
 	Delta     int       `json:"delta,omitempty"`
@@ -114,7 +114,7 @@ type SizeChange struct {
 	Failure  bool      `json:"failure,omitempty"`
 }
 
-// Durations is a histogram that only grows.
+// Durations is a cumulative histogram, like those of Prometheus.
 type Durations struct {
 	Count   int         `json:"count"`
 	Seconds float64     `json:"seconds"` // their sum

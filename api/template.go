@@ -5,7 +5,7 @@ type Template struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Taints      []Taint           `json:"taints,omitempty"`
 	Capacity    map[string]string `json:"capacity,omitempty"`    // Kubernetes quantities by resource name
-	Allocatable map[string]string `json:"allocatable,omitempty"` // what pods may use; of a resource that is not named, all
+	Allocatable map[string]string `json:"allocatable,omitempty"` // It is what pods may use. For a resource that is not named here, they may use the whole capacity.
 	Sources     Sources           `json:"sources,omitzero"`
 	Warnings    []string          `json:"warnings,omitempty"`
 	Notes       []string          `json:"notes,omitempty"` // remarks that call for no action
@@ -22,7 +22,7 @@ type Taint struct {
 }
 
 // Sources says where each part of a template came from, by its key or resource name.
-// A part that is not named counts as configured, so what Nodes show does not replace it.
+// A part that is not named here counts as configured by the user, so what is learned from the Nodes does not replace it.
 type Sources struct {
 	Labels      map[string]Source `json:"labels,omitempty"`
 	Taints      map[string]Source `json:"taints,omitempty"`
@@ -33,10 +33,10 @@ type Sources struct {
 // Source is where a part of a template came from.
 type Source string
 
-// The sources. Each beats those after it.
+// These are the sources, from the highest precedence to the lowest.
 const (
 	FromTag      Source = "tag"      // a template tag, or a capacity annotation of Cluster API
 	FromPool     Source = "pool"     // what the pool is set to give its Nodes, as in an agent pool or a Machine template
-	FromNodes    Source = "nodes"    // what the pool's Nodes were born with
+	FromNodes    Source = "nodes"    // what the pool's Nodes had when they first registered
 	FromEstimate Source = "estimate" // worked out from the VM size and the usual defaults
 )

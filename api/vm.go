@@ -9,7 +9,7 @@ type VM struct {
 	Spot  bool     `json:"spot,omitempty"`
 }
 
-// String is such as "Standard_D4s_v5, zones 1/2, spot".
+// String describes the VM, for example as "Standard_D4s_v5, zones 1/2, spot".
 func (v VM) String() string {
 	words := v.Size
 	if len(v.Zones) == 1 {

@@ -98,7 +98,7 @@ func TestStatusPage(t *testing.T) {
 		t.Errorf("the policy is %q", policy)
 	}
 	r.Sleep(2 * time.Minute)
-	r.do("GET /api/status", "").want(200, "not read for more than 30 min")
+	r.do("GET /api/status", "").want(200, "not been read for more than 30 min")
 	if got := r.do("GET /api/status?refresh=0", "").want(200, "held still"); strings.Contains(got.Body.String(), "http-equiv") {
 		t.Error("a paused page refreshes")
 	}

@@ -9,7 +9,6 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
-	"headcount.dev/headcount/internal/rights"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -92,7 +91,7 @@ func (r *Reconciler) noteSweep(ctx context.Context, failure error, failedBefore 
 		_ = doc.Delete(ctx)
 	default:
 		_ = doc.Update(ctx, func(last *FailedSweep) {
-			last.Error, last.LacksRights = text.Clip(failure.Error(), 1000), fault.All(failure, rights.LackedInCluster)
+			last.Error, last.LacksRights = text.Clip(failure.Error(), 1000), fault.All(failure, func(err error) bool { return fault.Of(err).DeniedByRBAC })
 			last.Throttled = fault.All(failure, func(err error) bool { return fault.Is(err, fault.Throttled) })
 		})
 	}

@@ -179,7 +179,7 @@ var besideScenarios = map[string]func(beside){
 			"HEADCOUNT_SUBSCRIPTION_ID=" + b.azure.Subscription(), "HEADCOUNT_RESOURCE_GROUPS=" + group, "HEADCOUNT_ARM_ENDPOINT=" + arm.URL,
 			"KUBECONFIG=" + b.api.Kubeconfig,
 		}, testenv.Binary(b.T), "plan")
-		for _, words := range []string{"target is 5, but Azure's capacity is 3", "has 3 of its 15 cores left", "40 cores would be used, of 15"} {
+		for _, words := range []string{"target is 5, but Azure's capacity is 3", "has 3 of its 15 cores left", "they would use 40 cores, and the limit is 15"} {
 			if !strings.Contains(output, words) {
 				b.Errorf("the plan lacks %q:\n%s", words, output)
 			}

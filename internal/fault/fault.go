@@ -58,10 +58,19 @@ func Ignore(err error, kind Kind) error {
 
 // All reports whether the test holds for each of the errors that a non-nil err joins.
 func All(err error, test func(error) bool) bool {
-	if joined, ok := errors.AsType[joinedError](err); ok {
-		return !slices.ContainsFunc(joined.Unwrap(), func(one error) bool { return !All(one, test) })
+	return !slices.ContainsFunc(Split(err), func(one error) bool { return !test(one) })
+}
+
+// Split undoes errors.Join, at any depth.
+func Split(err error) (parts []error) {
+	joined, ok := errors.AsType[joinedError](err)
+	if !ok {
+		return []error{err}
 	}
-	return test(err)
+	for _, one := range joined.Unwrap() {
+		parts = append(parts, Split(one)...)
+	}
+	return parts
 }
 
 type joinedError interface {

@@ -3,6 +3,7 @@
 package kubeapi
 
 import (
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,5 +29,7 @@ func Classify(err error) error {
 	default:
 		return err
 	}
-	return &fault.Error{Kind: kind, Code: string(apierrors.ReasonForError(err)), Message: err.Error(), RetryAfter: wait}
+	// An admission webhook's refusal is Forbidden too. Only the API server's wording tells the two apart.
+	denied := apierrors.IsForbidden(err) && strings.Contains(err.Error(), " is forbidden: User ")
+	return &fault.Error{Kind: kind, Code: string(apierrors.ReasonForError(err)), Message: err.Error(), RetryAfter: wait, DeniedByRBAC: denied}
 }

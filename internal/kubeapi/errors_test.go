@@ -40,3 +40,15 @@ func TestThrottlingAlwaysHasAWait(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMissingRightIsDeniedByRBAC(t *testing.T) {
+	for why, want := range map[string]bool{
+		`User "headcount" cannot list resource "nodes" in API group "" at the cluster scope`: true,
+		`admission webhook "policy" denied the request`:                                      false,
+	} {
+		answer := apierrors.NewForbidden(schema.GroupResource{Resource: "nodes"}, "", errors.New(why))
+		if got := fault.Of(kubeapi.Classify(answer)).DeniedByRBAC; got != want {
+			t.Errorf("%v: got %t", answer, got)
+		}
+	}
+}

@@ -9,7 +9,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// shownFailures keeps a cause that all Nodes share from filling the screen.
+// shownFailures limits the failures that are printed, so that an error which all Nodes share does not fill the screen.
 const shownFailures = 10
 
 // Cleanup prints one row for all the objects that have the same item with the same outcome.

@@ -13,7 +13,7 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Pool answers "why is this pool this size, and what is wrong?" Of the quotas, it shows those that the pool draws on.
+// Pool prints why a pool has its size, and what is wrong with it. It shows only the quotas that apply to the pool.
 func Pool(w io.Writer, v api.Pool, quotas ...api.Quota) {
 	low, high := bounds(v)
 	scaling := "on"
@@ -39,7 +39,11 @@ func Pool(w io.Writer, v api.Pool, quotas ...api.Quota) {
 		rows = slices.Insert(rows, 1, []string{"Cluster:", v.Cluster})
 	}
 	Table(w, "", rows)
-	List(w, "Warnings", v.Warnings)
+	var problems []string
+	for _, problem := range v.Problems {
+		problems = append(problems, withReason(problem.Message, problem.Reason+", since "+stamp(problem.Since)))
+	}
+	List(w, "Warnings", problems)
 	List(w, "Notes", v.Notes)
 	headroom(w, seq.Filter(quotas, func(q api.Quota) bool { return slices.Contains(q.Pools, v.ID) }))
 

@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// History prints the timeline, and below it how to find the people behind the changes from outside.
+// History prints the history. Below it, it prints the commands that show who made each change from outside headcount.
 func History(w io.Writer, timeline api.History) {
 	if len(timeline.Entries) == 0 {
 		Line(w, "Nothing happened in that time.")

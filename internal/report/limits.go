@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
@@ -17,12 +16,12 @@ func reach(v api.Pool) string {
 	return fmt.Sprintf("%d (%s)", pool.ReachOf(v), v.LimitedBy.Reason)
 }
 
-// reachWithCause adds the limit's own words, and its end if that is known.
+// reachWithCause is reach with the limit's message, and with the time when the limit ends if that is known.
 func reachWithCause(v api.Pool) string {
 	switch limit := v.LimitedBy; {
 	case limit == nil:
 		return reach(v)
-	case limit.Until.IsZero() || strings.Contains(limit.Message, stamp(limit.Until)):
+	case limit.Until.IsZero() || limit.Reason == api.LimitPaused: // The message of a pause already says when it ends.
 		return fmt.Sprintf("%s: %s", reach(v), limit.Message)
 	default:
 		return fmt.Sprintf("%s until %s: %s", reach(v), stamp(limit.Until), limit.Message)
@@ -37,11 +36,11 @@ func headroom(w io.Writer, quotas []api.Quota) {
 	section(w, "Quota, in cores", []string{"REGION", "QUOTA", "LIMIT", "USED", "LEFT", "AT THE MAXIMUMS"}, rows)
 }
 
-// overcommitted has a note for each quota that is too small for all pools to be at their maximums.
+// overcommitted returns a note for each quota that is too small for all pools to be at their maximums.
 func overcommitted(quotas []api.Quota) (notes []string) {
 	for _, q := range quotas {
 		if q.AtMaximum > q.Limit {
-			notes = append(notes, fmt.Sprintf("the pools' maximums add up to more than quota %s in %s allows: %d cores would be used, of %d",
+			notes = append(notes, fmt.Sprintf("The pools' maximums add up to more than quota %s in %s allows: they would use %d cores, and the limit is %d.",
 				q.Name, q.Region, q.AtMaximum, q.Limit))
 		}
 	}

@@ -10,14 +10,14 @@ import (
 	"golang.org/x/term"
 )
 
-// Terminal reports whether w is one.
+// Terminal reports whether w is a terminal.
 func Terminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // Progress shows what status returns on one line of a terminal, once a run has gone on for a while.
-// The result stops that and clears the line. Anywhere but on a terminal it prints nothing.
+// Calling the returned function stops that and clears the line. If w is not a terminal, Progress prints nothing.
 func Progress(w io.Writer, status func() string) (stop func()) {
 	if !Terminal(w) {
 		return func() {}

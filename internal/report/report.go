@@ -16,6 +16,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -29,7 +30,7 @@ func JSON(w io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
-// Line prints one line, whatever its arguments hold.
+// Line prints exactly one line. It escapes any control characters in its arguments.
 func Line(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...)))
 }
@@ -62,7 +63,7 @@ func Pools(w io.Writer, overview api.Overview) {
 		for _, v := range overview.Pools {
 			low, high := bounds(v)
 			rows = append(rows, []string{string(v.ID), number(v.TargetSize), number(v.ObservedCapacity), number(v.ExpectedNodes),
-				low, high, reach(v), Phases(v), age(v.AgeSeconds), number(len(v.Warnings)), scales(v), vm(v)})
+				low, high, reach(v), Phases(v), age(v.AgeSeconds), number(len(v.Problems)), scales(v), vm(v)})
 		}
 		Table(w, "", rows)
 	}
@@ -72,18 +73,22 @@ func Pools(w io.Writer, overview api.Overview) {
 		for _, note := range v.Notes {
 			notes = append(notes, fmt.Sprintf("%s: %s", v.ID, note))
 		}
-		for _, warning := range v.Warnings {
-			// Trouble that every pool shares is told once, as a notice.
-			if !slices.ContainsFunc(overview.Notices, func(n api.Notice) bool { return n.Reason == pool.StoreNotWritable && n.Message == warning }) {
-				problems = append(problems, fmt.Sprintf("%s: %s", v.ID, warning))
+		for _, problem := range v.Problems {
+			if problem.Reason != reason.StoreNotWritable { // Every pool has that problem, so it is printed once, among the notices.
+				problems = append(problems, fmt.Sprintf("%s: %s", v.ID, withReason(problem.Message, problem.Reason)))
 			}
 		}
 	}
 	for _, notice := range overview.Notices {
-		problems = append(problems, fmt.Sprintf("%s %s: %s", notice.Kind, notice.Name, notice.Message))
+		problems = append(problems, fmt.Sprintf("%s %s: %s", notice.Kind, notice.Name, withReason(notice.Message, notice.Reason)))
 	}
 	List(w, "Warnings", problems)
 	List(w, "Notes", slices.Concat(notes, overcommitted(overview.Quotas), overview.Notes))
+}
+
+// withReason adds a problem's reason to its message, so that the reader can find its section in the troubleshooting page.
+func withReason(message, reason string) string {
+	return message + " (" + reason + ")"
 }
 
 // Phases sums up a pool's instances, such as "3 Running, 1 Failed".

@@ -11,24 +11,24 @@ import (
 // Action is one of Azure's rights.
 type Action struct {
 	Name string
-	// Try is a GET below the scope that takes this action, for a read. Resource Manager checks rights before it
-	// looks for the thing, so most name one that does not exist, and draw on no real set's bucket.
+	// Try is the path, below the scope, of a GET that needs this action. Resource Manager checks rights before it looks for the
+	// resource, so most paths name one that does not exist. That way they use up no real scale set's rate limit.
 	Try string
 }
 
-// Region stands in Try for a region that has one of the sets.
+// Region is a placeholder in Try for a region that has one of the scale sets.
 const Region = "{region}"
 
-// AKSVersion is the query of each call to AKS.
+// AKSVersion is the query string that selects the API version in each call to AKS.
 const AKSVersion = "?api-version=" + azureid.AKSVersion
 
-// ListPermissions is the action that shows a caller its own.
+// ListPermissions is the action that lets a caller list its own permissions.
 const ListPermissions = "Microsoft.Authorization/permissions/read"
 
 // WriteSets is the action that resizes a scale set. It can also change the extensions, which run as root on the set's VMs.
 const WriteSets = "Microsoft.Compute/virtualMachineScaleSets/write"
 
-// Azure lists the needs in Azure.
+// Azure lists the rights that a use of headcount needs in Azure.
 func Azure(u Use) []Need[Action] {
 	const (
 		compute, network, aks = "Microsoft.Compute/", "Microsoft.Network/", "Microsoft.ContainerService/"

@@ -15,7 +15,7 @@ type Access struct {
 	Namespace   string `json:"namespace,omitempty"`
 }
 
-// String spells it much as kubectl auth can-i takes it.
+// String formats the right much like the arguments of kubectl auth can-i.
 func (a Access) String() string {
 	spelled := a.Verb + " " + a.Resource
 	for _, part := range [][2]string{{".", a.Group}, {"/", a.Subresource}, {" ", a.Name}, {" in ", a.Namespace}} {
@@ -29,7 +29,7 @@ func (a Access) String() string {
 // ClusterAPIGroup is the API group of Machines.
 const ClusterAPIGroup = "cluster.x-k8s.io"
 
-// Kubernetes lists the needs in the clusters.
+// Kubernetes lists the rights that a use of headcount needs in the clusters.
 func Kubernetes(u Use) []Need[Access] {
 	const openShift, owners = "machineconfiguration.openshift.io", "machinedeployments machinesets"
 	definition := func(verbs, name string) []Access {
@@ -68,7 +68,7 @@ func Kubernetes(u Use) []Need[Access] {
 	})
 }
 
-// each gives every verb on every resource, with the other fields of a.
+// each returns a copy of a for every combination of verb and resource.
 func each(verbs, resources string, a Access) (all []Access) {
 	for resource := range strings.FieldsSeq(resources) {
 		a.Resource, a.Subresource, _ = strings.Cut(resource, "/")

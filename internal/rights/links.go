@@ -10,7 +10,7 @@ import "strings"
 //   - A Flexible set is sent only its capacity, but Azure documents that its caller needs network rights too.
 //   - A Uniform set is sent only its capacity, and Azure documents no right but to write the set.
 
-// Odds is how likely Azure is to refuse a write for want of a right.
+// Odds is how likely Azure is to refuse a write if the right is missing.
 type Odds int
 
 // The odds. The zero value means that the write does not need the right.
@@ -19,7 +19,7 @@ const (
 	Probable
 )
 
-// Link is the action that a write takes on a linked resource, with the odds for each kind of write.
+// Link is an action that a write needs on a linked resource, with the odds for each kind of write.
 type Link struct {
 	Type, Action                 string
 	AgentPool, Flexible, Uniform Odds

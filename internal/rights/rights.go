@@ -1,10 +1,8 @@
-// Package rights is the one table of what headcount must be allowed to do. Doctor checks it, and
-// tests hold the Bicep and the manifests to it.
+// Package rights is the one table of what headcount must be allowed to do. Doctor checks an installation
+// against it, and tests check that the Bicep and the manifests grant exactly these rights.
 package rights
 
-import "strings"
-
-// Use is what one process does, as far as that decides its rights.
+// Use describes what one headcount process does, which decides the rights that it needs.
 type Use struct {
 	Scaling          bool
 	WritesSets       bool // it scales a scale set itself
@@ -16,21 +14,21 @@ type Use struct {
 	ClusterAPI       bool
 	KubeletConfig    bool
 	AutoscalerStatus string // the namespace/name of the ConfigMap that it reads, if any
-	Watches          bool   // serve and the agent do
-	Reconciles       bool   // serve and the Functions app do
+	Watches          bool   // The process watches the cluster, as serve and the agent do.
+	Reconciles       bool   // The process runs passes, as serve and the Functions app do.
 }
 
-// Need is the rights that one purpose takes.
+// Need is the rights that headcount needs for one purpose.
 type Need[Right any] struct {
 	Purpose  string
 	Scope    Scope
 	Rights   []Right
 	Grant    string // what grants them: a Bicep parameter or a Kustomize component; empty if they are always granted
-	Writes   bool   // a dry run does without them
-	Optional string // what is lost without them, if headcount works all the same
+	Writes   bool   // The rights are only for writing, so a dry run does not need them.
+	Optional string // If headcount can work without the rights, this says what is lost.
 }
 
-// Scope is where rights must hold.
+// Scope is where the rights must be granted.
 type Scope int
 
 // The scopes.
@@ -54,10 +52,4 @@ func applying[Right any](rows []row[Right]) (needs []Need[Right]) {
 		}
 	}
 	return needs
-}
-
-// LackedInCluster reports whether an error is an API server's answer to a user whom it knows, and who lacks a right.
-// Only the words tell that from an admission webhook's refusal, or from Azure's.
-func LackedInCluster(err error) bool {
-	return strings.Contains(err.Error(), " is forbidden: User ")
 }

@@ -32,13 +32,13 @@ const (
 	unseenDenials = "Deny assignments, such as AKS's node resource group lockdown, locks and policies do not show there"
 )
 
-// azureExam asks Resource Manager as one identity.
+// azureExam runs the checks against Resource Manager, with one identity.
 type azureExam struct {
 	*exam
 	who string
 }
 
-// place is a scope of rights in Azure.
+// place is a scope in Azure, such as a resource group, on which rights are checked.
 type place struct {
 	scope    rights.Scope
 	name, id string
@@ -87,7 +87,7 @@ func tracked(sets []pool.Set) []pool.Set {
 	return seq.Filter(sets, func(set pool.Set) bool { return !set.Excluded })
 }
 
-// azureUse is what the process does with these sets.
+// azureUse describes what headcount does with these scale sets, which decides the rights that it needs.
 func (a azureExam) azureUse(sets []pool.Set) rights.Use {
 	s := a.Settings
 	aks := s.AKSCluster.Name != ""
@@ -109,7 +109,7 @@ func (a azureExam) checkGroup(ctx context.Context, group place) {
 	switch name := "group " + group.name; {
 	case err == nil:
 		a.pass(name, fmt.Sprintf("has %s, of which headcount tracks %d", text.Count(len(sets), "scale set"), len(tracked(sets))))
-	case !denied(err): // the rights will tell of that
+	case !denied(err): // A missing right is reported by the checks of the rights.
 		a.unanswered(name, err, "correct HEADCOUNT_RESOURCE_GROUPS; on AKS, give the node resource group")
 		return
 	}
@@ -121,7 +121,8 @@ func (a azureExam) checkGroup(ctx context.Context, group place) {
 	}
 }
 
-// checkSpareRight only warns, since people run doctor with their own login too. The Bicep's role for AKS may not list permissions.
+// checkSpareRight reports a right that headcount has and does not need. It only warns, because people also run doctor
+// with their own login. The role that the Bicep creates for AKS may not be allowed to list permissions.
 func (a azureExam) checkSpareRight(ctx context.Context, group place) {
 	if permissions, _ := a.permissions(ctx, group.id); rights.Grants(permissions, rights.WriteSets) {
 		a.warn("spare rights in "+group.name, "it has "+rights.WriteSets+", which lets it run code on the Nodes, though headcount never writes AKS's scale sets",
@@ -146,7 +147,7 @@ func (a azureExam) explainNoSets() {
 }
 
 func (a azureExam) checkAKS(ctx context.Context, cluster place) {
-	// Unlike the things that the other reads name, this one must exist.
+	// The other trial reads may name things that do not exist, but the AKS cluster must exist.
 	if err := a.call(func() error { return a.Azure.Try(ctx, cluster.id+rights.AKSVersion) }); err != nil && !denied(err) {
 		a.unanswered("cluster "+cluster.name, err, "correct HEADCOUNT_AKS_CLUSTER; az aks show --query id prints it")
 		return
@@ -163,7 +164,7 @@ func (a azureExam) checkAKS(ctx context.Context, cluster place) {
 	}
 }
 
-// checkNeeds reports whether it found nothing missing.
+// checkNeeds checks the rights for each purpose, and reports whether none is missing.
 func (a azureExam) checkNeeds(ctx context.Context, at place, sets []pool.Set) (allowed bool) {
 	var permissions []rights.Permission
 	var listErr error
@@ -187,7 +188,7 @@ func (a azureExam) checkNeeds(ctx context.Context, at place, sets []pool.Set) (a
 		case len(missing) > 0:
 			allowed = false
 			lacks(a.exam, name, need, missing, a.grantFix(at, need.Grant))
-		case denied(err): // each role of the Bicep's that may write may also list its permissions
+		case denied(err): // Every role in the Bicep that may write is also allowed to list its permissions.
 			allowed = false
 			lacks(a.exam, name, need, []string{presumably(need.Rights[0].Name)}, a.grantFix(at, need.Grant))
 		case fault.Is(err, fault.Rejected):
@@ -234,7 +235,7 @@ func ungranted(permissions []rights.Permission, actions []rights.Action) (missin
 	return missing
 }
 
-// call makes no more calls once Azure has throttled one.
+// call makes one call to Azure, unless Azure has already throttled an earlier one.
 func (a azureExam) call(call func() error) error {
 	a.throttling.Lock()
 	throttled := a.retryAfter > 0
@@ -251,7 +252,7 @@ func (a azureExam) call(call func() error) error {
 	return err
 }
 
-// presumably words the lack of a right where the identity may not even list its rights.
+// presumably words the report of a right that is probably missing, because the identity may not even list its rights.
 func presumably(action string) string {
 	return rights.ListPermissions + " and presumably " + action
 }
@@ -268,7 +269,7 @@ func (a azureExam) grantFix(at place, parameter string) string {
 	return fmt.Sprintf("%s, or give %s a role with that on %s; a new role takes some minutes to apply", how, a.who, at.id)
 }
 
-// unanswered reports an error that is not for want of a right.
+// unanswered reports an error whose cause is something other than a missing right.
 func (a azureExam) unanswered(name string, err error, ifNotFound string) {
 	fix := "check the route to Resource Manager, any proxy, HEADCOUNT_CLOUD and HEADCOUNT_ARM_ENDPOINT"
 	switch f := fault.Of(err); {

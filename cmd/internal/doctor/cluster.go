@@ -20,7 +20,7 @@ type Cluster interface {
 	ProviderIDs(ctx context.Context, visit func(providerID string)) error
 }
 
-// ExamineAgent checks the rights of an agent, which its app cannot ask about.
+// ExamineAgent checks the agent's rights in the cluster. The Functions app cannot check them, because it has another identity.
 func (d Doctor) ExamineAgent(ctx context.Context) []api.Check {
 	ctx, cancel := context.WithTimeout(ctx, areaTime)
 	defer cancel()

@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,13 +12,15 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/rights"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/internal/text"
 )
 
-// areaTime is the most that one system may take, so that one which hangs leaves time for the others.
+// areaTime limits the checks of one area, so that a system which hangs leaves time for the others.
 const areaTime = 30 * time.Second
 
 // Areas lists the areas, in the order of the report.
@@ -26,7 +29,7 @@ func Areas() []string { return []string{"settings", "azure", "storage", "cluster
 // Doctor examines one process's settings with that process's identity.
 type Doctor struct {
 	Settings  settings.Reconciler
-	Functions bool // it cannot watch, and has an agent and a queue
+	Functions bool // The process is a Functions app, which cannot watch the cluster and so has an agent and a queue.
 	Now       func() time.Time
 
 	Azure                Azure        // nil if no subscription is set
@@ -49,7 +52,7 @@ func (d Doctor) Examine(ctx context.Context) (_ api.Checkup, retryAfter time.Dur
 	for n, check := range []func(context.Context){e.checkSettings, e.checkAzure, e.checkStorage, e.checkCluster, e.checkApp} {
 		run(Areas()[n], check)
 	}
-	run("settings", e.checkScaling) // it goes by what the others have found
+	run("settings", e.checkScaling) // This comes last because it uses what the other checks have found.
 	return With(e.checkup), e.retryAfter
 }
 
@@ -60,7 +63,7 @@ func With(checkup api.Checkup, more ...api.Check) api.Checkup {
 	return checkup
 }
 
-// BeforeHelm makes a warning of each failure that installing the chart will mend.
+// BeforeHelm turns each failure that installing the chart will fix into a warning.
 func BeforeHelm(checkup api.Checkup) api.Checkup {
 	checkup.Checks = slices.Clone(checkup.Checks)
 	for n, check := range checkup.Checks {
@@ -71,12 +74,15 @@ func BeforeHelm(checkup api.Checkup) api.Checkup {
 	return checkup
 }
 
-// Misconfigured is the checkup of settings that nothing can run on.
+// Misconfigured returns the checkup for settings that are so wrong that no check can run.
 func Misconfigured(now time.Time, err error) api.Checkup {
 	e := &exam{checkup: api.Checkup{At: now.UTC()}, area: "settings"}
-	for line := range strings.Lines(err.Error()) {
-		variable, problem, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		e.fail(variable, problem, "correct it; to check a headcount that is running, give --app")
+	for _, one := range fault.Split(err) {
+		wrong, ok := errors.AsType[*settings.Error](one)
+		if !ok {
+			wrong = &settings.Error{Variable: "values", Problem: one.Error()}
+		}
+		e.fail(wrong.Variable, wrong.Problem, "correct it; to check a headcount that is running, give --app")
 	}
 	return e.checkup
 }
@@ -89,11 +95,11 @@ type exam struct {
 	throttling sync.Mutex // guards retryAfter while calls run side by side
 	retryAfter time.Duration
 
-	sets           []pool.Set   // of all groups, excluded ones too
-	listed         bool         // every group gave its list
-	clusterAPI     bool         // there may be pools of Cluster API's
-	machinesDenied bool         // a right to read them is missing
-	overview       api.Overview // the running process's
+	sets           []pool.Set   // the scale sets of all resource groups, including those that are out of scope
+	listed         bool         // Every resource group could be listed.
+	clusterAPI     bool         // The cluster may have Cluster API pools.
+	machinesDenied bool         // A right to read Cluster API's objects is missing.
+	overview       api.Overview // the pools as the running headcount shows them
 }
 
 func (e *exam) add(verdict api.Verdict, name, detail, fix string) {
@@ -106,13 +112,13 @@ func (e *exam) skip(name, why string)         { e.add(api.CheckSkipped, name, wh
 func (e *exam) warn(name, detail, fix string) { e.add(api.CheckWarned, name, detail, fix) }
 func (e *exam) fail(name, detail, fix string) { e.add(api.CheckFailed, name, detail, fix) }
 
-// awaitsChart says whether installing the chart will mend the check that was reported last.
+// awaitsChart records on the latest check, if it failed, whether installing the chart will fix it.
 func (e *exam) awaitsChart(mends bool) {
 	last := &e.checkup.Checks[len(e.checkup.Checks)-1]
 	last.AwaitsChart = mends && last.Verdict == api.CheckFailed
 }
 
-// lacks reports rights that are missing, as a failure only if the process needs them now.
+// lacks reports missing rights. They are a failure if headcount needs them now, and otherwise a warning.
 func lacks[Right any](e *exam, name string, need rights.Need[Right], missing []string, fix string) {
 	switch detail := "lacks " + strings.Join(missing, ", "); {
 	case need.Optional != "":
@@ -139,9 +145,9 @@ func (e *exam) checkSettings(ctx context.Context) {
 	if e.App == nil {
 		return
 	}
-	e.overview, _ = e.App.Pools(ctx, "") // the store has a check of its own
+	e.overview, _ = e.App.Pools(ctx, "") // If the store cannot be read, its own check reports that.
 	for _, notice := range e.overview.Notices {
-		if notice.Reason == "SettingMatchesNothing" {
+		if notice.Reason == reason.SettingMatchesNothing {
 			e.warn(notice.Name, notice.Message, "correct the setting; the next sweep looks again")
 		}
 	}

@@ -17,7 +17,7 @@ type App interface {
 	StoreTrouble() error
 }
 
-// heard skips the named checks if it cannot tell.
+// heard returns when the running headcount last heard from each caller. If that is unknown, it reports the named checks as skipped.
 func (e *exam) heard(ctx context.Context, names string) (heard handlers.Heard, ok bool) {
 	if e.App == nil {
 		e.skip(names, "only a running headcount knows; give --app")
@@ -34,7 +34,7 @@ func (e *exam) ago(at time.Time) string {
 	return "last heard " + duration.HumanDuration(max(0, e.Now().Sub(at))) + " ago"
 }
 
-// checkCallers asks after those who call from the cluster.
+// checkCallers checks that the agent and the autoscaler have called recently.
 func (e *exam) checkCallers(ctx context.Context) {
 	heard, ok := e.heard(ctx, "agent and autoscaler")
 	if !ok {

@@ -20,7 +20,7 @@ import (
 // linkReaders is how many linked resources are asked about at once. A cluster may have two subnets for each pool.
 const linkReaders = 8
 
-// linked is a right that some pools' writes take on one resource.
+// linked is a right that headcount needs on one linked resource, such as a subnet, in order to resize some pools.
 type linked struct {
 	rights.Link
 	id    string
@@ -31,7 +31,7 @@ type linked struct {
 	err     error
 }
 
-// checkLinks checks the rights that a resize of each scaled pool takes on other resources.
+// checkLinks checks the rights on other resources that headcount needs in order to resize each scalable pool.
 func (a azureExam) checkLinks(ctx context.Context, sets []pool.Set) {
 	links := linksOf(seq.Filter(sets, a.scales))
 	var readers errgroup.Group
@@ -42,7 +42,7 @@ func (a azureExam) checkLinks(ctx context.Context, sets []pool.Set) {
 			return nil
 		})
 	}
-	_ = readers.Wait() // none fails
+	_ = readers.Wait() // No reader returns an error.
 	for _, l := range links {
 		a.reportLink(l)
 	}
@@ -89,7 +89,7 @@ func (a azureExam) reportLink(l *linked) {
 		a.pass(name, "its roles allow "+l.Action)
 	case l.err == nil:
 		lacks(a.exam, name, need, []string{l.Action + outcome}, fix)
-	case denied(l.err): // as it is for an identity that has no role there at all
+	case denied(l.err): // Azure denies the request if the identity has no role on the resource at all.
 		lacks(a.exam, name, need, []string{presumably(l.Action) + outcome}, fix)
 	case l.odds == rights.Possible && !fault.Is(l.err, fault.Throttled):
 		a.warn(name, "not checked, since Azure answered "+l.err.Error(), "see that "+l.id+" exists, and try again")
@@ -127,7 +127,7 @@ func (a azureExam) linkFix(parameter, id string) string {
 	return fmt.Sprintf("add %s to the Bicep parameter %s and deploy again, or give %s a role with that on it; a new role takes some minutes to apply", id, parameter, a.who)
 }
 
-// asPath keeps whatever Azure has put in a resource ID from becoming a query.
+// asPath escapes a resource ID, so that no character in it can start a query string.
 func asPath(id string) string {
 	return (&url.URL{Path: id}).EscapedPath()
 }

@@ -16,11 +16,11 @@ import (
 // whereabouts counts the Nodes by where their VMs are.
 type whereabouts struct {
 	all, ours, unplaced int
-	bySet               map[pool.ID]int // Uniform sets only
-	elsewhere           map[string]bool // in words
+	bySet               map[pool.ID]int // This counts only the Nodes of scale sets in Uniform orchestration.
+	elsewhere           map[string]bool // Each key describes a place outside headcount's scope.
 }
 
-// checkNodes finds a kubeconfig for one cluster beside the groups of another.
+// checkNodes detects that the kubeconfig is for one cluster while the resource groups belong to another.
 func (e *exam) checkNodes(ctx context.Context, clusterAPI bool) {
 	const name = "Nodes belong to the sets"
 	if !e.listed {
@@ -57,7 +57,7 @@ func (e *exam) checkNodes(ctx context.Context, clusterAPI bool) {
 	}
 }
 
-// allEmpty reports whether there are sets, and all are scaled to zero, so that no Node could be theirs.
+// allEmpty reports whether there are scale sets and all are scaled to zero, in which case none of them has a Node.
 func (e *exam) allEmpty() bool {
 	sets := tracked(e.sets)
 	return len(sets) > 0 && !slices.ContainsFunc(sets, func(set pool.Set) bool { return set.Capacity == nil || *set.Capacity > 0 })
@@ -67,7 +67,7 @@ func (e *exam) locate(providerID string, found *whereabouts) {
 	found.all++
 	id, inAzure := azureid.Parse(providerID)
 	owner := pool.NewID(id.Group, id.Set)
-	// The VM of a Flexible set names only its group.
+	// The providerID of a Flexible scale set's VM names only the resource group, and not the scale set.
 	n := slices.IndexFunc(e.sets, func(set pool.Set) bool {
 		return set.ID == owner || id.Set == "" && set.Flexible && set.ID.Group() == owner.Group()
 	})

@@ -8,10 +8,10 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// restTime is how long one checkup answers every caller.
+// restTime is how long the result of one checkup is reused for every caller.
 const restTime = 20 * time.Second
 
-// Paced is Examine for a route, whose callers must not be able to spend Azure's budget.
+// Paced returns Examine with a cache, so that the callers of a route cannot use up Azure's rate limits.
 func (d Doctor) Paced() func(context.Context) api.Checkup {
 	var mu sync.Mutex
 	var last api.Checkup
@@ -20,7 +20,7 @@ func (d Doctor) Paced() func(context.Context) api.Checkup {
 		mu.Lock()
 		defer mu.Unlock()
 		if !d.Now().Before(due) {
-			// Others get this answer too, so a caller that leaves must not spoil it.
+			// Other callers get this result too, so the checks must go on even if this caller disconnects.
 			checkup, retryAfter := d.Examine(context.WithoutCancel(ctx))
 			last, due = checkup, d.Now().Add(max(restTime, retryAfter))
 		}

@@ -9,14 +9,14 @@ import (
 	"headcount.dev/headcount/internal/settings"
 )
 
-// expiryNotice is how long before its end a certificate is warned of, if that is within the last tenth of its life.
-// So one that cert-manager renews in time never is.
+// expiryNotice is how long before a certificate expires doctor warns of it. It warns only in the last tenth of
+// the certificate's life, so it never warns of one that cert-manager renews in time.
 const expiryNotice = 30 * 24 * time.Hour
 
 // LoadCertificates returns the gRPC server's certificate, and the authorities that it trusts for clients.
 type LoadCertificates func() (server *x509.Certificate, authorities []*x509.Certificate, err error)
 
-// ExaminePod checks what a serve or an agent with these settings needs to serve the autoscaler.
+// ExaminePod checks what the commands serve and agent need, with these settings, in order to serve the autoscaler.
 func ExaminePod(s settings.Pod, now time.Time, load LoadCertificates) []api.Check {
 	if s.GRPCListen == "" {
 		return nil
@@ -39,7 +39,7 @@ func (e *exam) checkCertificates(now time.Time, load LoadCertificates) {
 		return
 	}
 	e.checkValidity("gRPC certificate", server, now)
-	// During a rotation the file holds several, and one that is valid will do.
+	// During a rotation the file holds several authorities, and one valid authority is enough.
 	slices.SortFunc(authorities, func(a, b *x509.Certificate) int { return b.NotAfter.Compare(a.NotAfter) })
 	valid := slices.IndexFunc(authorities, func(c *x509.Certificate) bool { return !now.Before(c.NotBefore) && !now.After(c.NotAfter) })
 	if len(authorities) > 0 {

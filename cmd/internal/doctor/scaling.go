@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ type Machines interface {
 	List(ctx context.Context, group string, o handlers.ReadOptions) ([]pool.Set, error)
 }
 
-// whyNotScaled asks the rule that each scaling request meets, as if there were no dry run. That rule knows of no passing hold.
+// whyNotScaled applies the rule that every scaling request must pass, as if there were no dry run. The rule ignores temporary holds.
 func (e *exam) whyNotScaled(set pool.Set) error {
 	state := size.State{Inventory: pool.Inventory{ID: set.ID, Set: set, ListedAt: e.Now()}}
 	_, err := state.Scalable(pool.Policy{Scaling: e.Settings.Scaling, Bounds: e.Settings.Bounds, DefaultTags: e.Settings.DiscoveryTags.Defaults})
@@ -41,13 +42,14 @@ func (e *exam) checkScaling(ctx context.Context) {
 	machines, listErr := e.listMachinePools(ctx)
 	sets := tracked(slices.Concat(e.sets, machines))
 	var scaled []string
-	refused := map[string][]string{} // by reason, so that 60 pools that are alike do not crowd out the one that differs
+	// Pools with the same cause share one sentence, so that 60 that are alike do not crowd out the one that differs.
+	refused, example := map[string][]string{}, map[string]string{}
 	for _, set := range sets {
 		if why := e.reasonOf(set); why == "" {
 			scaled = append(scaled, string(set.ID))
 		} else {
-			why = strings.TrimPrefix(why, "pool "+string(set.ID)+" is ")
-			refused[why] = append(refused[why], string(set.ID))
+			cause := strings.ReplaceAll(why, string(set.ID), "")
+			refused[cause], example[cause] = append(refused[cause], string(set.ID)), cmp.Or(example[cause], why)
 		}
 	}
 	switch {
@@ -57,8 +59,11 @@ func (e *exam) checkScaling(ctx context.Context) {
 		e.skip(name, "the sets are not known")
 	default:
 		details := []string{"scaling is on, but no pool can scale"}
-		for _, why := range slices.Sorted(maps.Keys(refused)) {
-			details = append(details, text.Some(refused[why])+": "+why)
+		for _, cause := range slices.Sorted(maps.Keys(refused)) {
+			details = append(details, example[cause])
+			if others := refused[cause][1:]; len(others) > 0 {
+				details = append(details, "The same goes for "+text.Some(others))
+			}
 		}
 		if listErr != nil {
 			details = append(details, "Cluster API's pools cannot be listed: "+listErr.Error())
@@ -70,7 +75,7 @@ func (e *exam) checkScaling(ctx context.Context) {
 	}
 }
 
-// reasonOf is empty for a pool that is scaled. A running headcount has the last word, since it has read the instances too.
+// reasonOf says why a pool is not scaled, or is empty. It also asks a running headcount, which knows more because it has read the instances.
 func (e *exam) reasonOf(set pool.Set) string {
 	if err := e.whyNotScaled(set); err != nil {
 		return err.Error()
@@ -94,7 +99,7 @@ func (e *exam) listMachinePools(ctx context.Context) (sets []pool.Set, _ error) 
 		sets, err = append(sets, listed...), errors.Join(err, listErr)
 	}
 	if err == nil && e.machinesDenied && len(sets) == 0 {
-		err = errors.New("it lacks the rights") // unless a Cluster is named, the adapter takes a refusal for an empty list
+		err = errors.New("it lacks the rights") // Unless a Cluster is named, the adapter returns an empty list when it is denied.
 	}
 	return sets, err
 }

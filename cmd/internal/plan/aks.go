@@ -23,9 +23,9 @@ type AgentPool struct {
 	Count      *uint16 `json:"count,omitempty"`
 	Size       string  `json:"size,omitempty"`
 	State      string  `json:"state,omitempty"`
-	Autoscaler string  `json:"autoscaler,omitempty"` // AKS's own: on or off; unknown without a scale set
+	Autoscaler string  `json:"autoscaler,omitempty"` // It says whether AKS's own autoscaler is on or off. It is unknown if the agent pool has no scale set.
 	Pool       pool.ID `json:"pool,omitempty"`       // its scale set
-	NotTracked string  `json:"notTracked,omitempty"` // why it has none
+	NotTracked string  `json:"notTracked,omitempty"` // why the agent pool has no scale set
 }
 
 func agentPools(state export.State) (all []AgentPool) {
@@ -75,7 +75,7 @@ func printAgentPools(w io.Writer, agents []AgentPool) {
 	report.Table(w, "  ", rows)
 }
 
-// clusterIn picks the AKS cluster to plan a subscription with: the one that is set, or else the only one whose sets the files have.
+// clusterIn chooses the AKS cluster for a subscription's plan: the one in the settings, or else the only one whose scale sets are in the files.
 func (p *Plan) clusterIn(subscription string, state export.State, set azureid.Cluster) (azureid.Cluster, error) {
 	clusters := seq.Filter(state.Clusters, func(c export.Cluster) bool {
 		return strings.EqualFold(c.ID.Subscription, subscription) && c.Properties.NodeResourceGroup != "" &&
@@ -109,7 +109,7 @@ func (p *Plan) clusterIn(subscription string, state export.State, set azureid.Cl
 func (p *Plan) SuggestCluster(ctx context.Context, backends []handlers.Backend, subscription string, groups []string) {
 	for _, group := range groups {
 		if n := slices.IndexFunc(backends, func(b handlers.Backend) bool { return b.Owns(strings.ToLower(group)) }); n >= 0 {
-			sets, _ := backends[n].List(ctx, strings.ToLower(group), handlers.ReadOptions{}) // the sweep has reported a failure
+			sets, _ := backends[n].List(ctx, strings.ToLower(group), handlers.ReadOptions{}) // If this fails, the sweep has already reported it.
 			for _, set := range sets {
 				p.suggest(subscription, group, set)
 			}
@@ -121,7 +121,7 @@ func (p *Plan) suggest(subscription, group string, set pool.Set) {
 	if !pool.MadeByAKS(set) {
 		return
 	}
-	// By default the group is MC_<group>_<cluster>_<region>. Both names may have underscores, and then it tells nothing.
+	// By default the group is MC_<group>_<cluster>_<region>. If either name has an underscore, the two cannot be told apart.
 	var cluster azureid.Cluster
 	if parts := strings.Split(group, "_"); len(parts) == 4 && strings.EqualFold(parts[0], "MC") && strings.EqualFold(parts[3], set.Shape.Region) {
 		cluster = azureid.Cluster{Subscription: subscription, Group: parts[1], Name: parts[2]}

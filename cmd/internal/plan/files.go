@@ -23,7 +23,7 @@ import (
 	"headcount.dev/headcount/simulator/sim"
 )
 
-// FromFiles plans on exported state, which the simulator serves to the same code that reads live Azure.
+// FromFiles makes a plan from exported files. The simulator serves them to the same code that reads the real Azure.
 func FromFiles(ctx context.Context, paths []string, s settings.Offline, called func()) (Plan, error) {
 	state, err := export.Read(paths...)
 	if err != nil {
@@ -36,7 +36,7 @@ func FromFiles(ctx context.Context, paths []string, s settings.Offline, called f
 	if len(subscriptions) == 0 {
 		subscriptions = []string{sim.DefaultSubscription}
 	}
-	// One headcount looks after one subscription.
+	// One headcount manages one subscription, so each subscription is planned separately.
 	for _, subscription := range subscriptions {
 		if s.AKSCluster.Cluster, err = whole.clusterIn(subscription, state, cluster); err != nil {
 			return Plan{}, err
@@ -55,7 +55,7 @@ func FromFiles(ctx context.Context, paths []string, s settings.Offline, called f
 		part, err := Make(ctx, box.Reconciler, box.Changes)
 		for n, notice := range part.Notices {
 			if notice.Kind == pool.SettingKind && len(subscriptions) > 1 {
-				part.Notices[n].Name += " in subscription " + subscription // it may match in another
+				part.Notices[n].Name += " in subscription " + subscription // The setting may match something in another subscription.
 			}
 		}
 		whole.Pools, whole.Changes, whole.Notices = merge(whole.Pools, part.Pools), merge(whole.Changes, part.Changes), merge(whole.Notices, part.Notices)
@@ -74,14 +74,14 @@ func FromFiles(ctx context.Context, paths []string, s settings.Offline, called f
 	return whole, nil
 }
 
-// merge leaves out what an earlier subscription's sweep found too, since they share the cluster.
+// merge appends what is new. All subscriptions share the cluster, so their sweeps find some of the same things.
 func merge[T any](earlier, found []T) []T {
 	return append(earlier, slices.DeleteFunc(found, func(item T) bool {
 		return slices.ContainsFunc(earlier, func(had T) bool { return reflect.DeepEqual(had, item) })
 	})...)
 }
 
-// hedge takes back what only looks absent because no file listed it.
+// hedge removes the problems and changes that arise only because the files lack a scale set or its instances.
 func (p *Plan) hedge(state export.State) {
 	exported := func(id pool.ID) bool {
 		return slices.ContainsFunc(p.Pools, func(v api.Pool) bool { return v.ID == id })
@@ -108,7 +108,7 @@ func (p *Plan) hedge(state export.State) {
 	})
 }
 
-// hedgeSizes takes back that Azure does not list a VM size, since only the files were asked.
+// hedgeSizes replaces the problem that Azure does not list a VM size with a note, because only the files were asked.
 func (p *Plan) hedgeSizes(state export.State) {
 	for _, set := range state.Sets {
 		n := slices.IndexFunc(p.Pools, func(v api.Pool) bool {

@@ -11,18 +11,18 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// Plan is the result.
+// Plan is what one read-only sweep found, and what headcount would change.
 type Plan struct {
 	Pools   []api.Pool        `json:"pools"`
 	Changes []handlers.Change `json:"changes"`
 	Notices []api.Notice      `json:"notices,omitempty"`
 	Quotas  []api.Quota       `json:"quotas,omitempty"`
-	Notes   []string          `json:"notes,omitempty"` // those of no pool, as on how the files were read
+	Notes   []string          `json:"notes,omitempty"` // remarks that belong to no pool, for example on how the files were read
 
 	AgentPools []AgentPool `json:"agentPools,omitempty"` // those that the files describe
 }
 
-// Make sweeps with a reconciler that is in a dry run, and whose observer is changes.
+// Make runs one sweep. The reconciler must be in a dry run, and must have changes as its observer.
 func Make(ctx context.Context, reconciler *handlers.Reconciler, changes *report.Recorder) (Plan, error) {
 	overview, err := reconciler.LookOnce(ctx)
 	return Plan{Pools: overview.Preview().Pools, Changes: changes.Take(), Notices: overview.Notices, Quotas: overview.Quotas, Notes: overview.Notes}, err

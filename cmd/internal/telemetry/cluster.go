@@ -8,13 +8,13 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// clusterInfo gives the cluster's name in one series. As a label on all of them, it would start every series
-// afresh whenever the name changed, and again when an agent first heard it from its app.
+// clusterInfo publishes the cluster's name in one series. If the name were a label on every metric, all series would
+// restart whenever the name changed, and also when an agent first learned it from its app.
 type clusterInfo struct {
 	desc *prometheus.Desc
 
 	mu   sync.Mutex
-	name string // the last one heard, so that an agent's alert about its app being down still has it
+	name string // The last known name is kept, so that an agent's alert about its app being down still names the cluster.
 }
 
 func newClusterInfo(declare declarer) *clusterInfo {

@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// otherLabel stands for each reason and code that is not listed here, so that outside text makes no new series.
+// otherLabel replaces any reason or code that is not listed here, so that text from outside cannot create unlimited series.
 const otherLabel = "Other"
 
 var (
@@ -68,7 +68,7 @@ func (m growthMetrics) collect(out scrape, overview api.Overview) {
 	}
 }
 
-// codeLabel gives quota one code. Azure also reports it as OperationNotAllowed, and then only the class tells.
+// codeLabel returns the label for a failure. Azure reports a lack of quota as QuotaExceeded or as OperationNotAllowed, and both get the first label.
 func codeLabel(failure *api.Failure) string {
 	code := bounded(failure.Code, failureCodes)
 	switch exhausted := failure.Class == api.OutOfResources; {

@@ -3,14 +3,17 @@ package telemetry
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 )
 
-// Logs tells the facts of the metrics as log lines, since nothing can scrape a function.
+// Logs writes what the metrics would show as log lines, because Prometheus cannot scrape a Functions app.
 type Logs struct {
 	Log *slog.Logger
 }
@@ -43,13 +46,16 @@ func (l Logged) Sweep(ctx context.Context) error {
 	}
 	if sweepErr == nil {
 		l.Log.LogAttrs(ctx, slog.LevelInfo, "swept", slog.Int("pools", len(overview.Pools)), slog.Bool("incomplete", overview.Incomplete || err != nil),
-			slog.Bool("autoscalerSilent", noticed(overview, pool.AutoscalerSilent)))
+			slog.Bool("autoscalerSilent", reasonsOfNotices(overview)[reason.AutoscalerSilent] > 0))
 	}
 	for _, v := range overview.Pools {
 		attrs := []slog.Attr{
 			slog.String("pool", string(v.ID)), slog.Int("targetSize", v.TargetSize), slog.Int("observedCapacity", v.ObservedCapacity),
-			slog.Int("expectedNodes", v.ExpectedNodes), slog.Int("ageSeconds", v.AgeSeconds), slog.Int("warnings", len(v.Warnings)),
+			slog.Int("expectedNodes", v.ExpectedNodes), slog.Int("ageSeconds", v.AgeSeconds), slog.Int("warnings", len(v.Problems)),
 			slog.Int("outboxDepth", v.OutboxDepth), slog.Int("droppedEvents", v.DroppedEvents), slog.Int("reachableSize", pool.ReachOf(v)),
+		}
+		if len(v.Problems) > 0 {
+			attrs = append(attrs, slog.String("problems", strings.Join(slices.Sorted(maps.Keys(reasonsOf(v))), ",")))
 		}
 		if v.LimitedBy != nil {
 			attrs = append(attrs, slog.String("limitedBy", string(v.LimitedBy.Reason)))

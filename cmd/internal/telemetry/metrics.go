@@ -1,4 +1,4 @@
-// Package telemetry hears what the handlers and adapters do, and keeps it as metrics and log lines.
+// Package telemetry turns what the handlers and adapters do into metrics and log lines.
 package telemetry
 
 import (
@@ -52,7 +52,7 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
-// Watch adds the ledger's pools and the number of changes that wait, both read at each scrape.
+// Watch adds the metrics of the ledger's pools, and the number of changes that are waiting. Both are read at each scrape.
 func (m *Metrics) Watch(ledger Ledger, pending func() int) {
 	m.registry.MustRegister(newPoolCollector(ledger))
 	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "headcount_changes_pending", Help: "Cluster changes that wait to be delivered."},

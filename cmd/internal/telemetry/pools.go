@@ -2,20 +2,19 @@ package telemetry
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 )
 
-// scrapeTime is inside Prometheus's default time-out.
+// scrapeTime is shorter than Prometheus's default scrape timeout.
 const scrapeTime = 8 * time.Second
 
-// Ledger is the pools, in this process or behind the routes.
+// Ledger lists the pools. It is the reconciler in this process, or a client of the Functions app.
 type Ledger interface {
 	Pools(ctx context.Context, etag string) (api.Overview, error)
 }
@@ -48,7 +47,7 @@ type poolCollector struct {
 	ledger Ledger
 	all    []*prometheus.Desc
 
-	autoscalerTrouble                     *prometheus.Desc
+	problems, autoscalerTrouble           *prometheus.Desc
 	up, writable, silent, notices, phases *prometheus.Desc
 	gauges                                []poolGauge
 	growth                                growthMetrics
@@ -64,6 +63,7 @@ func newPoolCollector(ledger Ledger) *poolCollector {
 	c.writable = c.declare("ledger_writable", "Whether the writes to the store succeed.")
 	c.silent = c.declare("autoscaler_silent", "Whether the autoscaler has stopped calling.")
 	c.notices = c.declare("notices", "Problems that belong to no listed pool.")
+	c.problems = c.declare("problems", "How many problems have this reason. The label pool is empty for those that belong to no listed pool.", "pool", "reason")
 	c.phases = c.declare("pool_instances", "Instances and placeholders by phase.", "pool", "phase")
 	c.autoscalerTrouble = c.declare("pool_autoscaler_trouble", "Present while the pool warns of another autoscaler.", "pool", "reason")
 	c.gauges = []poolGauge{
@@ -74,7 +74,7 @@ func newPoolCollector(ledger Ledger) *poolCollector {
 		gauge("max_size", "The upper bound; 0 without bounds.", func(v api.Pool) int { return v.MaxSize }),
 		gauge("reachable_size", "The largest size that can be had now.", pool.ReachOf),
 		gauge("record_age_seconds", "Time since the last good reading.", func(v api.Pool) int { return v.AgeSeconds }),
-		gauge("warnings", "Warnings on the pool.", func(v api.Pool) int { return len(v.Warnings) }),
+		gauge("warnings", "How many problems the pool has, of any reason.", func(v api.Pool) int { return len(v.Problems) }),
 		gauge("outbox_depth", "Outgoing events that wait.", func(v api.Pool) int { return v.OutboxDepth }),
 		gauge("outbox_dropped", "Outgoing events that a full outbox has lost.", func(v api.Pool) int { return v.DroppedEvents }),
 	}
@@ -103,16 +103,21 @@ func (c *poolCollector) Collect(metrics chan<- prometheus.Metric) {
 	if out.flag(c.up, err == nil); err != nil {
 		return
 	}
-	out.flag(c.writable, !noticed(overview, pool.StoreNotWritable))
-	out.flag(c.silent, noticed(overview, pool.AutoscalerSilent))
+	notices := reasonsOfNotices(overview)
+	for why, count := range notices {
+		out.set(c.problems, count, "", why)
+	}
+	out.flag(c.writable, notices[reason.StoreNotWritable] == 0)
+	out.flag(c.silent, notices[reason.AutoscalerSilent] > 0)
 	out.set(c.notices, len(overview.Notices))
 	for _, view := range overview.Pools {
 		for _, gauge := range c.gauges {
 			out.set(gauge.desc, gauge.value(view), string(view.ID))
 		}
-		for _, reason := range []string{autoscaler.TargetDiffers, autoscaler.BackedOff} {
-			if slices.Contains(view.AutoscalerTrouble, reason) {
-				out.flag(c.autoscalerTrouble, true, string(view.ID), reason)
+		for why, count := range reasonsOf(view) {
+			out.set(c.problems, count, string(view.ID), why)
+			if why == reason.AutoscalerTargetDiffers || why == reason.AutoscalerBackedOff {
+				out.flag(c.autoscalerTrouble, true, string(view.ID), why)
 			}
 		}
 		counts := view.CountPhases()
@@ -123,6 +128,20 @@ func (c *poolCollector) Collect(metrics chan<- prometheus.Metric) {
 	c.growth.collect(out, overview)
 }
 
-func noticed(overview api.Overview, reason string) bool {
-	return slices.ContainsFunc(overview.Notices, func(n api.Notice) bool { return n.Reason == reason })
+// reasonsOf counts a pool's problems by reason.
+func reasonsOf(view api.Pool) map[string]int {
+	counts := map[string]int{}
+	for _, problem := range view.Problems {
+		counts[problem.Reason]++
+	}
+	return counts
+}
+
+// reasonsOfNotices counts the problems that belong to no listed pool by reason.
+func reasonsOfNotices(overview api.Overview) map[string]int {
+	counts := map[string]int{}
+	for _, notice := range overview.Notices {
+		counts[notice.Reason]++
+	}
+	return counts
 }

@@ -38,10 +38,10 @@ func troubled() api.Overview {
 			ID: "g:new", MaxSize: 10, LimitedBy: &api.Limit{Reason: "FromANewerApp"}, ScaleUpError: pool.NewFailure("Code\n1234", ""),
 		}, {
 			ID: "g:web", MaxSize: 10, ReachableSize: 10, ScaleUpError: pool.NewFailure("zonalallocationfailed", ""),
-			AutoscalerTrouble: []string{"AutoscalerBackedOff"},
+			Problems: []api.Problem{{Reason: "AutoscalerBackedOff"}, {Reason: "InvalidOptionTag"}, {Reason: "InvalidOptionTag"}},
 		}},
 		Quotas:  []api.Quota{{Region: "westeurope", Name: "cores", Limit: 100, Used: 96, AtMaximum: 140}},
-		Notices: []api.Notice{{Reason: pool.AutoscalerSilent}},
+		Notices: []api.Notice{{Reason: "AutoscalerSilent"}},
 	}
 }
 
@@ -52,6 +52,9 @@ func TestMetrics(t *testing.T) {
 	}{
 		"trouble": {troubled(), []string{
 			`autoscaler_silent 1`,
+			`problems{pool="",reason="AutoscalerSilent"} 1`,
+			`problems{pool="g:web",reason="InvalidOptionTag"} 2`,
+			`pool_warnings{pool="g:web"} 3`,
 			`pool_autoscaler_trouble{pool="g:web",reason="AutoscalerBackedOff"} 1`,
 			`pool_reachable_size{pool="g:gpu"} 5`,
 			`pool_reachable_size{pool="g:new"} 0`,

@@ -14,10 +14,10 @@ import (
 
 const (
 	shownCauses    = 5
-	shownInstances = 100 // the rest are counted; those that are not simply Running come first
+	shownInstances = 100 // Further instances are only counted. Those that are not Running are shown first.
 )
 
-// card is one pool.
+// card is the part of the page that shows one pool.
 type card struct {
 	api.Pool
 	Name, Group string

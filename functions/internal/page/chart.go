@@ -13,7 +13,7 @@ const chartSteps = 40
 // chart draws target against observed size. Each change takes one step of equal width: on a time
 // axis, a burst that took a minute would vanish beside a quiet night.
 type chart struct {
-	Steps, Top       int    // the plot's own units: changes across, instances up
+	Steps, Top       int    // The plot's width is counted in size changes, and its height in instances.
 	Target, Observed string // SVG paths in those units
 	Grid             []gridLine
 	Failures         []mark
@@ -36,7 +36,7 @@ func newChart(view api.Pool, now time.Time) chart {
 	for _, change := range changes {
 		c.Top = max(c.Top, change.To, change.Observed)
 	}
-	c.Top += 2 - c.Top%2 // room above the line, and a whole number in the middle
+	c.Top += 2 - c.Top%2 // This leaves room above the line, and makes the middle of the axis a whole number.
 	for _, size := range []int{0, c.Top / 2, c.Top} {
 		c.Grid = append(c.Grid, gridLine{Y: percent(c.Top-size, c.Top), Size: size})
 	}

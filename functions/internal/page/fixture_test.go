@@ -53,7 +53,10 @@ func troubled(id pool.ID, size int) api.Pool {
 	view.Instances[1].Error = pool.NewFailure("AllocationFailed", "The region has no capacity for this VM size.")
 	view.Instances[2].Phase, view.Instances[3].Phase = api.Pending, api.Deleting
 	view.History[12].Failure, view.History[12].Cause = true, "instance 1 failed: AllocationFailed"
-	view.Warnings = []string{`tag "` + optionTag + `scaledownunreadytime" is ignored: "10" has no unit; write 10m`}
+	view.Problems = []api.Problem{
+		{Reason: "InvalidOptionTag", Message: `Tag "` + optionTag + `scaledownunreadytime" is ignored: "10" has no unit; write 10m.`},
+		{Reason: "InstanceFailed", Message: "Instance 1 failed: " + view.Instances[1].Error.String()},
+	}
 	view.Operations = []api.Operation{
 		{Kind: "increase", Stage: api.Accepted, Since: now().Add(-40 * time.Second), Delta: 1, Capacity: size},
 		{Kind: "delete", Stage: api.Sent, Since: now().Add(-3 * time.Second), Instances: []string{"3"}},
@@ -65,7 +68,7 @@ func troubled(id pool.ID, size int) api.Pool {
 func limited() api.Overview {
 	const why = "each VM takes 6 cores of the quota standardncsv3family in westeurope; raise that quota, or free cores"
 	full, roomy := healthy("mc_shop:aks-gpu-vmss", 4, 6), healthy("mc_shop:aks-web-vmss", 12, 9)
-	full.ReachableSize, full.LimitedBy, full.Warnings = 4, &api.Limit{Reason: api.LimitQuota, Message: why}, []string{"it cannot grow: " + why}
+	full.ReachableSize, full.LimitedBy, full.Problems = 4, &api.Limit{Reason: api.LimitQuota, Message: why}, []api.Problem{{Reason: "ScaleUpLimited", Message: "The pool cannot grow: " + why}}
 	roomy.ReachableSize, roomy.LimitedBy, roomy.Notes = 19, &api.Limit{Reason: api.LimitQuota}, []string{"it can grow to 19, not to its maximum"}
 	return api.Overview{Pools: []api.Pool{full, roomy}, Notes: []string{"the autoscaler's status cannot be read"}, Quotas: []api.Quota{
 		{Region: "westeurope", Name: "cores", Limit: 350, Used: 72, AtMaximum: 144},
@@ -91,7 +94,7 @@ func hundredPools() api.Overview {
 // hostile has markup in every text that comes from outside.
 func hostile() api.Overview {
 	view := troubled(pool.ID(`g"><b>:n'"><i onmouseover=x>`), 4)
-	view.Warnings, view.NotScalable = []string{markup, "escape \x1b[31m, override \u202e"}, markup
+	view.Problems, view.NotScalable = []api.Problem{{Reason: markup, Message: markup}, {Message: "escape \x1b[31m, override \u202e"}}, markup
 	view.Options, view.OptionSources = map[string]string{markup: markup}, map[string]string{markup: markup}
 	view.Instances[0].Node, view.Instances[1].Error = markup, pool.NewFailure(markup, markup)
 	view.History[12].Cause, view.Operations[1].Instances = markup, []string{markup}

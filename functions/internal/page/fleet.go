@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-const shownProblems = 8 // the rest are folded
+const shownProblems = 8 // Further problems are behind a disclosure triangle.
 
 // fleet is the whole page.
 type fleet struct {
@@ -18,7 +18,7 @@ type fleet struct {
 	Cluster string
 	Level   level
 	Verdict string
-	Down    bool // there is no overview
+	Down    bool // The ledger could not be read.
 	DryRun  bool
 
 	Problems, MoreProblems []problem

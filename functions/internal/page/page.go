@@ -1,6 +1,6 @@
 // Package page draws the status page: one HTML document with no script and no outside asset.
 //
-// A key in the page's address is never repeated in the page: its links are then all fragments.
+// If the page's URL contains a key, the page never repeats it. Its links are then only fragments.
 package page
 
 import (
@@ -51,8 +51,8 @@ func New() *Page {
 type Options struct {
 	Now        time.Time
 	StaleAfter time.Duration // an older record counts as a problem
-	Refresh    int           // seconds; 0 holds the page still
-	Keyed      bool          // the address has a key, which a link with a query of its own would lose
+	Refresh    int           // It is in seconds, and 0 turns refreshing off.
+	Keyed      bool          // The URL contains a key, which a link with its own query would lose.
 
 	History    *api.History // the last day's newest entries; nil leaves the timeline out
 	HistoryErr error
@@ -79,12 +79,12 @@ func (p *Page) execute(f fleet) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// plain bounds outside text, and spells out characters such as those that reverse its direction.
+// plain shortens text from outside, and escapes unprintable characters such as those that reverse the direction of text.
 func plain(s string) string {
 	return text.Printable(text.Clip(strings.Join(strings.Fields(s), " "), 800))
 }
 
-// span is a duration in its largest unit.
+// span formats a duration in its largest unit.
 func span(d time.Duration) string {
 	switch {
 	case d < time.Minute:
@@ -98,7 +98,7 @@ func span(d time.Duration) string {
 	}
 }
 
-// percent is an SVG length.
+// percent formats a length for SVG.
 func percent(part, whole int) string {
 	return fmt.Sprintf("%.4g%%", 100*float64(part)/float64(whole))
 }

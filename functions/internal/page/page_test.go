@@ -18,7 +18,7 @@ func TestWhatThePageSays(t *testing.T) {
 	var blind api.Overview
 	for _, id := range []pool.ID{"g:a", "g:b", "g:c", "g:d", "g:e"} {
 		view := healthy(id, 1, 1)
-		view.Warnings = []string{"the cluster could not be read"}
+		view.Problems = []api.Problem{{Reason: "NodesNotRead", Message: "the cluster could not be read"}}
 		blind.Pools = append(blind.Pools, view)
 	}
 	charted := healthy("g:a", 3, 0)
@@ -40,15 +40,15 @@ func TestWhatThePageSays(t *testing.T) {
 		"timeline": {overviewOf(paused), []string{
 			"paused up", `id="timeline"`, "10:00:00", ">a-old</span>", "probably outside", `href="#g%3aa"`, "Who?", "2 more", "paused up", "D4, zones 1/2, spot",
 		}},
-		"stale":  {overviewOf(stale), []string{"1 of 1 pool needs attention", "not read for more than 5 min"}},
-		"unread": {unread, []string{"2 problems outside the pools", "Group shop", "not read: 403", "pools may be missing"}},
+		"stale":  {overviewOf(stale), []string{"1 of 1 pool needs attention", "not been read for more than 5 min"}},
+		"unread": {unread, []string{"2 problems outside the pools", `class="failure"`, "Group shop", "403", "NotRead", "pools may be missing"}},
 		"shared": {blind, []string{"5 of 5 pools need", "and 2 more pools", "the cluster could not be read", `id="overview"`}},
 		"notes":  {noted, []string{"1 pool, no problems", `"remark">the autoscaler`, `"remark">it can grow to 19`}},
 		"limited": {limited(), []string{
-			"1 of 2 pools needs", "it cannot grow", "278 left", `"wanted" width="41.14%"`, `"used" width="20.57%"`, "0 left", "<b>48</b>", "Reachable</dt><dd>4<small>Quota",
+			"1 of 2 pools needs", "The pool cannot grow", "278 left", `"wanted" width="41.14%"`, `"used" width="20.57%"`, "0 left", "<b>48</b>", "Reachable</dt><dd>4<small>Quota",
 		}},
 		"worst first": {overviewOf(healthy("g:a", 3, 2), troubled("g:z", 6)), []string{
-			"1 instance failed to come up. AllocationFailed", "has no unit", `id="overview"`, `id="g:z"`, "increase by 1, to a capacity of 6", `id="g:a"`,
+			"Instance 1 failed: AllocationFailed", "has no unit", `id="overview"`, `id="g:z"`, "increase by 1, to a capacity of 6", `id="g:a"`,
 		}},
 		// The last step is the pool as it stands, which the history does not show here.
 		"chart": {overviewOf(charted), []string{`viewBox="0 0 4 6"`, `"observed" d="M0 4H2V2H3V3H4"`, `"target" d="M0 4H1V2H3V3H4"`, `<circle cx="50%" cy="33.33%"`}},

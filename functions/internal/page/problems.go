@@ -3,18 +3,17 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/text"
 )
 
 const (
 	maxPoolProblems = 10
-	namedPools      = 3 // of those that share a problem
+	namedPools      = 3 // A problem that many pools share names only this many of them.
 )
 
 // level says how bad something is. Its name is a CSS class.
@@ -32,59 +31,54 @@ func (l level) String() string {
 
 type problem struct {
 	Level      level
+	Reason     string // empty for what only the page reports, such as a record that has grown old
 	Text       string
 	Subject    string // what it is about, if not pools
 	Pools      []*card
 	OtherPools int
 }
 
+// levelOf tells the problems that need attention at once from the others.
+func levelOf(why string) level {
+	switch why {
+	case reason.InstanceFailed, reason.NotRead, reason.StoreNotWritable, reason.AutoscalerSilent:
+		return failure
+	}
+	return warning
+}
+
+func worstFirst(a, b problem) int {
+	return cmp.Compare(b.Level, a.Level)
+}
+
 // problemsOf lists what is wrong with a pool, the worst first.
 func problemsOf(view api.Pool, staleAfter time.Duration) []problem {
 	var problems []problem
 	if time.Duration(view.AgeSeconds)*time.Second > staleAfter {
-		problems = append(problems, problem{Level: failure, Text: "not read for more than " + span(staleAfter) + ", so its sizes may be out of date"})
+		problems = append(problems, problem{Level: failure, Text: "The pool has not been read for more than " + span(staleAfter) + ", so its sizes may be out of date."})
 	}
-	byCode := map[string][]*api.Failure{}
-	for _, instance := range view.Instances {
-		if instance.Phase == api.Failed {
-			cause := cmp.Or(instance.Error, &api.Failure{})
-			byCode[cause.Code] = append(byCode[cause.Code], cause)
-		}
+	for _, p := range view.Problems {
+		problems = append(problems, problem{Level: levelOf(p.Reason), Reason: p.Reason, Text: p.Message})
 	}
-	for _, code := range slices.Sorted(maps.Keys(byCode)) {
-		causes := byCode[code]
-		said := text.Count(len(causes), "instance") + " failed"
-		if code != "" {
-			said += " to come up. " + causes[0].String()
-		}
-		problems = append(problems, problem{Level: failure, Text: said})
-	}
-	for _, message := range view.Warnings {
-		problems = append(problems, problem{Level: warning, Text: message})
-	}
+	slices.SortStableFunc(problems, worstFirst)
 	if more := len(problems) - maxPoolProblems; more > 0 {
-		rest := problem{Level: warning, Text: fmt.Sprintf("%s; headcount status %s lists all", text.Count(more, "more problem"), view.ID)}
+		rest := problem{Level: warning, Text: fmt.Sprintf("The pool has %s. Run headcount status %s to see them all.", text.Count(more, "more problem"), view.ID)}
 		problems = append(problems[:maxPoolProblems], rest)
 	}
 	return problems
 }
 
-// gather lists every problem once, the worst first: an outage that hits all pools takes one line.
+// gather lists the problems of the whole page, the worst first. Pools that have the same problem share a line,
+// so that an outage which hits all of them does not fill the page.
 func gather(overview api.Overview, cards []*card) []problem {
 	var all []problem
 	index := map[string]int{}
 	for _, notice := range overview.Notices {
-		p := problem{Level: warning, Subject: notice.Kind + " " + notice.Name, Text: notice.Message}
-		if notice.Reason == "NotRead" {
-			p.Level, p.Text = failure, "not read: "+notice.Message
-		}
-		if notice.Reason == pool.StoreNotWritable || notice.Reason == pool.AutoscalerSilent {
-			p.Level = failure
-		}
+		p := problem{Level: levelOf(notice.Reason), Subject: notice.Kind + " " + notice.Name, Reason: notice.Reason, Text: notice.Message}
 		index[notice.Message], all = len(all), append(all, p)
 	}
 	if overview.Incomplete {
-		all = append(all, problem{Level: warning, Subject: "Ledger", Text: "not everything has been read yet, so pools may be missing"})
+		all = append(all, problem{Level: warning, Subject: "Ledger", Text: "Not everything has been read yet, so pools may be missing."})
 	}
 	for _, c := range cards {
 		for _, p := range c.Problems {
@@ -99,6 +93,6 @@ func gather(overview api.Overview, cards []*card) []problem {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b problem) int { return cmp.Compare(b.Level, a.Level) })
+	slices.SortStableFunc(all, worstFirst)
 	return all
 }

@@ -2,7 +2,7 @@ package page
 
 import "headcount.dev/headcount/api"
 
-// gauge is one quota, as a bar of its limit.
+// gauge draws one quota as a bar whose full width is the limit.
 type gauge struct {
 	api.Quota
 	Left                   int

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	// Happenings is how many entries of the timeline the page has room for.
+	// Happenings is how many entries of the history the page has room for.
 	Happenings      = 50
-	shownHappenings = 8 // the rest are folded
+	shownHappenings = 8 // Further entries are behind a disclosure triangle.
 )
 
-// timeline is what has happened lately, the newest first.
+// timeline is the part of the page that shows the recent history, the newest entry first.
 type timeline struct {
 	api.History
 	Shown, Folded []happening
@@ -45,7 +45,7 @@ func newTimeline(o Options, cards []*card) *timeline {
 			h.Time = e.At.UTC().Format("2 Jan 15:04")
 		}
 		if e.Actor != api.ActorOutside {
-			h.Command = "" // it would only find headcount itself
+			h.Command = "" // The command would only show that headcount made the change.
 		}
 		all = append(all, h)
 	}
