@@ -63,7 +63,7 @@ func (p *pass) carryOut(ctx context.Context, actions []nodes.Action) error {
 	var first atomic.Pointer[error]
 	var failures atomic.Int32
 	names := slices.Sorted(maps.Keys(byNode))
-	err := p.writeNodes(ctx, names, func() {
+	err := p.batch(ctx, names, func() {
 		_ = each(p.config.Workers, names, func(name string) error {
 			if err := each(1, byNode[name], func(action nodes.Action) error { return p.act(ctx, action) }); err != nil {
 				first.CompareAndSwap(nil, &err)
@@ -139,8 +139,8 @@ func (p *pass) deleteGone(ctx context.Context, deletes []nodes.Action) error {
 			held := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, err) })
 			return errors.Join(append(failures, fmt.Errorf("looking for the machine of Node %s: %w", action.Node.Name, err), held)...)
 		default:
-			rosterErr := p.writeNodes(ctx, []string{action.Node.Name}, func() { err = p.act(ctx, action) })
-			failures = append(failures, err, rosterErr)
+			batchErr := p.batch(ctx, []string{action.Node.Name}, func() { err = p.act(ctx, action) })
+			failures = append(failures, err, batchErr)
 		}
 	}
 	return errors.Join(failures...)

@@ -5,28 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 )
-
-// aksJob keeps the notices about the AKS cluster. It goes by what a sweep's lists have read, so only a sweep runs it.
-const aksJob = "aks"
-
-// AKS is the cluster whose agent pools a Backend joins to their sets.
-type AKS interface {
-	// Notices says what the last look at the cluster showed that no pool does. It reports false if there has been none.
-	Notices() (notices []api.Notice, looked bool)
-}
-
-func (r *Reconciler) surveyAKS() job {
-	return job{name: aksJob, run: func(_ context.Context, last findings) (findings, error) {
-		if notices, looked := r.deps.AKS.Notices(); looked {
-			return findings{Notices: notices}, nil
-		}
-		return last, nil
-	}}
-}
 
 // restore brings AKS's count back after a scale-up of ours has failed.
 func (r *Reconciler) restore(ctx context.Context, doc *document) error {

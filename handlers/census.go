@@ -27,42 +27,20 @@ func (in *invocation) census(ctx context.Context, live bool) (nodes.Census, erro
 	return in.seen, in.censusErr
 }
 
-// takeCensus prefers the roster, if there is one, to a whole list.
-func (in *invocation) takeCensus(ctx context.Context, live bool) (nodes.Census, error) {
-	if in.roster == nil {
-		return in.deps.Cluster.Nodes(ctx, live)
+// takeCensus fails only if there is no snapshot. A failure to keep the stored copy current is postponed.
+func (in *invocation) takeCensus(ctx context.Context, live bool) (census nodes.Census, err error) {
+	if in.resync {
+		in.resync = false
+		census, err = in.deps.Cluster.Resync(ctx, live || in.rereads)
 	}
-	check := in.sweeping && !in.checked
-	in.checked = true
-	stored, err := in.roster.load(ctx)
-	if err == nil && check && len(stored.intents()) > 0 {
-		in.postpone(in.followUpIntents(ctx, stored.intents()))
-		stored, err = in.roster.load(ctx)
+	if census.Index == nil && err == nil {
+		census, err = in.deps.Cluster.Nodes(ctx, live)
 	}
-	if err != nil {
-		in.postpone(err)
-		return in.deps.Cluster.Nodes(ctx, live)
+	if census.Index == nil {
+		return census, err
 	}
-	in.head = &stored.head
-	env := in.env()
-	renew := !stored.usable() || (check && stored.dueRenewal(env, in.config.FullRefresh))
-	if live || renew || (check && stored.agentSilent(env)) {
-		return in.listAll(ctx, stored, renew)
-	}
-	return stored.census(), nil
-}
-
-// listAll takes a live census, and shows it to the roster.
-func (in *invocation) listAll(ctx context.Context, stored *roster, renew bool) (nodes.Census, error) {
-	list, err := in.deps.Lister.ListNodes(ctx)
-	if err != nil {
-		if stored.usable() && ctx.Err() == nil {
-			in.postpone(in.doubt(ctx))
-		}
-		return nodes.Census{}, err
-	}
-	in.postpone(in.storeAll(ctx, stored, list, renew))
-	return list.Census(), nil
+	in.postpone(err)
+	return census, nil
 }
 
 // loseCensus gives the invocation's passes a failure in place of a census.
@@ -87,14 +65,9 @@ func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.C
 		defer cancel()
 	}
 	proof := p.why.request.deletes || p.doc.Value.NeedsProof(instances)
-	if p.roster == nil {
-		census, _ := p.census(ctx, proof)
-		return census
-	}
-	refresh := p.why.listed != nil && p.why.backendChanged // a sweep that reads every pool in full reads the Nodes too
-	census, _ := p.census(ctx, proof || refresh)
-	// A record notes whether its census was proof. Otherwise each whole list, and the sweep after it, would rewrite them all.
-	census.Live = census.Live && proof
+	census, _ := p.census(ctx, proof)
+	// A record notes whether its snapshot was proof. Without this line each whole list, and the sweep after it, would rewrite them all.
+	census.Live = census.Live && (proof || !census.RarelyLive)
 	return census
 }
 

@@ -45,3 +45,12 @@ func (r *Reconciler) write(ctx context.Context, change Change, do func() error) 
 	r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "change", slog.Any("change", change), slog.Bool("dryRun", r.config.DryRun))
 	return nil
 }
+
+// batch lets write change these Nodes.
+func (r *Reconciler) batch(ctx context.Context, names []string, write func()) error {
+	if r.config.DryRun || len(names) == 0 {
+		write()
+		return nil
+	}
+	return r.nodeCopy.Batch(ctx, names, write)
+}

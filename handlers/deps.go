@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/autoscaler"
-	"headcount.dev/headcount/internal/kubelet"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
@@ -25,10 +23,11 @@ type Deps struct {
 	Clock    Clock
 	Log      *slog.Logger
 
-	KubeletConfigs KubeletConfigs // nil if there is no cluster
-	AKS            AKS            // nil unless one of the Backends is for an AKS cluster
-	// Lister is for a process that cannot watch. With it the Nodes are kept in the store, and only those that change are read.
-	Lister Lister
+	// Watched is the Store as an adapter that writes there sees it, so that its failures count as the store's trouble. It may be nil.
+	Watched *ledger.Watched
+	Jobs    []Job
+	// AfterOnlyLook, if set, adds to the overview of LookOnce what no sweep stores.
+	AfterOnlyLook func(context.Context, *JobRun, *api.Overview) error
 	// Calls is for a process that serves the autoscaler. It says when that last called or, if it has not, when the serving began.
 	Calls func() (since time.Time, called bool)
 }
@@ -36,7 +35,9 @@ type Deps struct {
 // Cluster is the Kubernetes API. A write fails with api.NotFound if the Node is gone or has been
 // replaced, and with api.Conflict if it has changed in a way that calls for a new decision.
 type Cluster interface {
+	NodeCopy
 	// Nodes may answer from a cache, which reflects our own writes, unless live is set.
+	// If it returns a snapshot and an error, the snapshot is good, and only the upkeep of the NodeCopy has failed.
 	Nodes(ctx context.Context, live bool) (nodes.Census, error)
 	// Node reads one Node from the API server.
 	Node(ctx context.Context, name string) (*nodes.Node, error)
@@ -54,23 +55,6 @@ type Cluster interface {
 	Delete(ctx context.Context, node *nodes.Node) error
 	// Report creates a Kubernetes Event; a repeat creates no second one.
 	Report(ctx context.Context, notice api.Notice) error
-	// AutoscalerStatus reads the status ConfigMap of an autoscaler that scales the sets by itself.
-	AutoscalerStatus(ctx context.Context, namespace, name string) (autoscaler.Status, error)
-}
-
-// Lister lists the Cluster's Nodes straight from the API server, in a list that begins after the call.
-type Lister interface {
-	ListNodes(ctx context.Context) (nodes.List, error)
-	// ListNode returns an empty list if there is no such Node.
-	ListNode(ctx context.Context, name string) (nodes.List, error)
-}
-
-// KubeletConfigs is OpenShift's machine configuration API. Its lists are by name, and empty without the CRD.
-type KubeletConfigs interface {
-	Configs(ctx context.Context) ([]kubelet.Config, error)
-	Pools(ctx context.Context) ([]kubelet.Pool, error)
-	// SetEmptySuffix fails with api.Conflict if the config has changed since it was listed.
-	SetEmptySuffix(ctx context.Context, config kubelet.Config) error
 }
 
 // Queue brings a task back to Recheck after a delay, at least once.

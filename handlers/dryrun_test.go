@@ -6,13 +6,14 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
 )
 
 func TestADryRunOffersNoPoolAndResendsNoDelete(t *testing.T) {
 	f := newFarm(t)
-	live, dry := handlers.Config{Scaling: true}, handlers.Config{Scaling: true, DryRun: true}
+	live, dry := jobs.Config{Config: handlers.Config{Scaling: true}}, jobs.Config{Config: handlers.Config{Scaling: true, DryRun: true}}
 	victim := f.after(0, live).Pools[0].Instances[0].ProviderID
 	must(t, f.azure.Apply(sim.Change{Do: sim.DisplaceDeletes}))
 	_, err := f.reconciler(live).DeleteNodes(t.Context(), "farm:barn", []api.NodeRef{{ProviderID: victim}}, pool.Request{})

@@ -31,7 +31,7 @@ const (
 type agenda struct {
 	pools  map[pool.ID]prompt
 	groups map[string]prompt
-	jobs   map[string]job
+	jobs   map[string]Job
 	owners map[pool.Key]pool.ID // loaded when first needed
 	loose  map[string][]pool.ID // by group, the pools whose instances' IDs name no set
 
@@ -42,7 +42,7 @@ type agenda struct {
 // work is done or durably queued; with one, the rest of the batch has still been done.
 func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]Outcome, error) {
 	in := r.invoke()
-	a := &agenda{pools: map[pool.ID]prompt{}, groups: map[string]prompt{}, jobs: map[string]job{}}
+	a := &agenda{pools: map[pool.ID]prompt{}, groups: map[string]prompt{}, jobs: map[string]Job{}}
 	outcomes := make([]Outcome, len(triggers))
 	var routeErr error
 	for n, trigger := range triggers {
@@ -51,13 +51,20 @@ func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]O
 		}
 		outcomes[n] = in.route(ctx, a, trigger)
 	}
-	hearErr := in.hear(ctx, triggers)
-	err := errors.Join(routeErr, hearErr, in.work(ctx, a))
+	intake, notifyErr := r.nodeCopy.Notify(ctx, triggers)
+	if intake.Unread != nil {
+		in.postpone(intake.Unread)
+		in.loseCensus(intake.Unread)
+	}
+	err := errors.Join(routeErr, notifyErr, in.work(ctx, a))
 	in.logPostponed(ctx)
 	r.noteEvent(ctx, triggers, outcomes)
 
 	now := r.env().Now
 	for n, trigger := range triggers {
+		if trigger.Kind == events.Heartbeat && intake.Heartbeats {
+			outcomes[n] = Handled
+		}
 		if err != nil && outcomes[n] == Handled {
 			outcomes[n] = Failed
 		}
@@ -83,16 +90,13 @@ func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Ou
 	if t.Kind == events.Malformed {
 		return Malformed
 	}
-	if t.Kind == events.Heartbeat && in.roster != nil {
-		return Handled
-	}
 	if t.Kind == events.Parent {
 		return in.routeParent(ctx, a, t)
 	}
 	outcome := Ignored
-	for _, j := range in.jobs() {
-		if j.promptedBy(t) {
-			a.jobs[j.name], outcome = j, Handled
+	for _, job := range in.deps.Jobs {
+		if info := job.Info(); info.StartedBy != nil && info.StartedBy(t, in.inScope(t)) {
+			a.jobs[info.Name], outcome = job, Handled
 		}
 	}
 	if (t.Kind != events.Pool && t.Kind != events.Node) || !in.inScope(t) {
@@ -155,7 +159,7 @@ func (in *invocation) work(ctx context.Context, a *agenda) error {
 		return nil
 	})
 	groupErr := each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
-	jobErr := each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}) })
+	jobErr := each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}, Swept{}) })
 	in.addParentCalls(ctx, a.parentCalls)
 	return errors.Join(poolErr, groupErr, jobErr)
 }

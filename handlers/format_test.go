@@ -18,6 +18,7 @@ import (
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
@@ -59,9 +60,9 @@ func open(t *testing.T, format int) (stored, ledger.Store, *handlers.Reconciler)
 	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Status: http.StatusTooManyRequests, Count: sim.Always}))
 	sets, err := azure.New(azure.Options{Subscription: f.azure.Subscription(), Groups: []string{"shop"}, Endpoint: sim.Endpoint, HTTP: f.azure.Client()})
 	must(t, err)
-	return fixture, f, handlers.New(handlers.Config{Subscription: f.azure.Subscription(), Scaling: true, ShortageMemory: 3 * time.Minute}, handlers.Deps{
+	return fixture, f, jobs.NewReconciler(jobs.Config{Config: handlers.Config{Subscription: f.azure.Subscription(), Scaling: true, ShortageMemory: 3 * time.Minute}}, jobs.Deps{Deps: handlers.Deps{
 		Store: f, Queue: f, Backends: []handlers.Backend{sets}, Cluster: struct{ handlers.Cluster }{}, Clock: stoppedClock{fixture.Now}, Log: slog.New(slog.DiscardHandler),
-	})
+	}})
 }
 
 func TestWorkInFlightSurvivesAQueuedRequestInEveryFormat(t *testing.T) {

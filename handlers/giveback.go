@@ -18,7 +18,7 @@ func (p *pass) giveBack(ctx context.Context) (done []size.Drained, err error) {
 	for n, g := range due {
 		names[n] = g.Node
 	}
-	rosterErr := p.writeNodes(ctx, names, func() {
+	batchErr := p.batch(ctx, names, func() {
 		err = each(1, due, func(g size.Drained) error {
 			node, err := p.deps.Cluster.Node(ctx, g.Node)
 			if err == nil && node.Cordoned {
@@ -31,5 +31,5 @@ func (p *pass) giveBack(ctx context.Context) (done []size.Drained, err error) {
 			return err
 		})
 	})
-	return done, errors.Join(err, rosterErr)
+	return done, errors.Join(err, batchErr)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/text"
@@ -44,22 +45,22 @@ type FailedSweep struct {
 
 // LastHeard only reads the store.
 func (r *Reconciler) LastHeard(ctx context.Context) (Heard, error) {
-	event, err := readOrZero[lastEvent](ctx, r.deps.Store, lastEventKey)
+	event, err := ledger.ReadOrZero[lastEvent](ctx, r.deps.Store, lastEventKey)
 	if err != nil {
 		return Heard{}, err
 	}
-	h, err := readOrZero[head](ctx, r.deps.Store, headKey)
+	beat, err := r.nodeCopy.Heartbeat(ctx)
 	if err != nil {
 		return Heard{}, err
 	}
-	failed, err := readOrZero[FailedSweep](ctx, r.deps.Store, failedSweepKey)
+	failed, err := ledger.ReadOrZero[FailedSweep](ctx, r.deps.Store, failedSweepKey)
 	if err != nil {
 		return Heard{}, err
 	}
-	heard := Heard{Event: event.At, Agent: h.HeardAt, AgentSilent: h.agentSilent(r.env()), Autoscaler: r.lastCall(), FailedSweep: failed}
+	heard := Heard{Event: event.At, Agent: beat.At, AgentSilent: !beat.Recent, Autoscaler: r.calls.Latest(beat.CalledAt), FailedSweep: failed}
 	groups, err := r.deps.Store.List(ctx, groupPrefix)
 	for key := range groups {
-		state, err := readOrZero[groupState](ctx, r.deps.Store, key)
+		state, err := ledger.ReadOrZero[groupState](ctx, r.deps.Store, key)
 		if err != nil {
 			return Heard{}, err
 		}
@@ -68,11 +69,9 @@ func (r *Reconciler) LastHeard(ctx context.Context) (Heard, error) {
 			heard.Autoscaler = later(heard.Autoscaler, state.CalledAt)
 		}
 	}
-	if r.roster != nil {
-		heard.Autoscaler = h.CalledAt
-	}
-	heard.AutoscalerSilent = r.silentSince(heard.Autoscaler) && !r.justStarted()
-	heard.AutoscalerOverdue = heard.Autoscaler.IsZero() && (r.silentSince(h.AwaitedSince) || r.deps.Calls != nil && !r.justStarted())
+	env := r.env()
+	heard.AutoscalerSilent = r.calls.SilentSince(env, heard.Autoscaler) && !r.calls.JustStarted(env)
+	heard.AutoscalerOverdue = heard.Autoscaler.IsZero() && (r.calls.SilentSince(env, beat.AwaitedSince) || r.deps.Calls != nil && !r.calls.JustStarted(env))
 	return heard, err
 }
 
@@ -99,7 +98,7 @@ func (r *Reconciler) noteSweep(ctx context.Context, failure error, failedBefore 
 
 // stamp notes a sweep, and the autoscaler's last call, in a group's document.
 func (g *groupPass) stamp(state *groupState) {
-	state.SweptAt, state.CalledAt = g.env().Now, later(state.CalledAt, g.lastCall())
+	state.SweptAt, state.CalledAt = g.env().Now, g.calls.Latest(state.CalledAt)
 }
 
 // stampIfStale is for a sweep that has confirmed no pool, and so had no write to add the stamp to.
@@ -107,7 +106,7 @@ func (g *groupPass) stampIfStale(ctx context.Context) error {
 	ctx, cancel := lasting(ctx)
 	defer cancel()
 	return g.doc.Update(ctx, func(state *groupState) {
-		if g.env().Age(state.SweptAt) >= HeardPrecision || g.lastCall().Sub(state.CalledAt) >= quietTime/2 {
+		if g.env().Age(state.SweptAt) >= HeardPrecision || g.calls.Latest(state.CalledAt).Sub(state.CalledAt) >= autoscaler.QuietTime/2 {
 			g.stamp(state)
 		}
 	})
@@ -124,10 +123,17 @@ func (r *Reconciler) noteEvent(ctx context.Context, triggers []events.Trigger, o
 		return
 	}
 	// An event is not worth failing for this, and the store's trouble shows by itself.
-	_ = amend(ctx, r.deps.Store, lastEventKey, func(last *lastEvent) {
+	_ = ledger.Amend(ctx, r.deps.Store, lastEventKey, func(last *lastEvent) {
 		if last.At.IsZero() || env.Age(last.At) >= HeardPrecision {
 			last.At = env.Now
 		}
 		r.eventNoted.Store(new(last.At))
 	})
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

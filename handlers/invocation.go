@@ -24,8 +24,8 @@ type invocation struct {
 
 	censusMu  sync.Mutex
 	looked    bool
-	checked   bool  // the sweep has asked whether the roster can be trusted
-	head      *head // the roster's, once a census has read it
+	resync    bool // This is a sweep, and it has not read the Nodes yet.
+	rereads   bool // The sweep reads every pool in full, so a stored copy of the Nodes must be read anew too.
 	seen      nodes.Census
 	censusErr error
 

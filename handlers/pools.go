@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/text"
@@ -35,8 +36,31 @@ func (r *Reconciler) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 	case !rec.Visible():
 		return api.Pool{}, missing(rec)
 	}
-	view := withSilence(r.view(ctx, rec), r.silence(ctx))
-	return withTrouble(withAutoscalerTrouble(view, r.readAutoscalerTrouble(ctx, view)), r.storeNotices()), nil
+	view := r.view(ctx, rec)
+	for _, job := range r.deps.Jobs {
+		if info := job.Info(); info.Concerns != nil && info.Concerns(view) {
+			state, _ := ledger.ReadOrZero[jobState](ctx, r.deps.Store, jobPrefix+info.Name) // If the store fails, the view does without.
+			view = withJobNotices(view, info, state.Notices)
+		}
+	}
+	return withTrouble(view, r.storeNotices()), nil
+}
+
+// withJobNotices gives a pool those notices of a job that concern it.
+func withJobNotices(view api.Pool, job JobInfo, notices []api.Notice) api.Pool {
+	for _, notice := range notices {
+		if job.Concerns == nil || !job.Concerns(view) || namesPool(notice) && notice.Name != string(view.ID) {
+			continue
+		}
+		if view.Warnings = append(view.Warnings, notice.Message); namesPool(notice) {
+			view.AutoscalerTrouble = append(view.AutoscalerTrouble, notice.Reason)
+		}
+	}
+	return view
+}
+
+func namesPool(notice api.Notice) bool {
+	return notice.Kind == "Pool"
 }
 
 // withTrouble adds what holds every pool back, and keeps the autoscaler from draining meanwhile.
@@ -97,7 +121,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 	var mu sync.Mutex
 	confirmed := map[string]unchanged{}
 	var records []*record.Record
-	var ofPools []api.Notice
+	ofJobs := map[string][]api.Notice{}
 	overview.Cluster, overview.Notices, overview.Incomplete = name, slices.Clone(trouble), len(groups) == 0
 	add := func(key string, part share, err error) error {
 		if ledger.Unreadable(err) {
@@ -107,7 +131,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 		mu.Lock()
 		defer mu.Unlock()
 		records, overview.Notices = append(records, part.records...), append(overview.Notices, part.notices...)
-		ofPools, overview.Notes = append(ofPools, part.ofPools...), append(overview.Notes, part.notes...)
+		ofJobs[key], overview.Notes = part.ofJob, append(overview.Notes, part.notes...)
 		overview.Incomplete = overview.Incomplete || part.incomplete
 		maps.Copy(confirmed, part.confirmed)
 		return fault.Ignore(err, fault.NotFound)
@@ -127,7 +151,10 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 	overview.Pools = r.views(env, book, records...)
 	overview.Quotas = book.Quotas(env)
 	for n, view := range overview.Pools {
-		overview.Pools[n] = withTrouble(withAutoscalerTrouble(withSilence(view, overview.Notices), ofPools), trouble)
+		for _, job := range r.deps.Jobs {
+			view = withJobNotices(view, job.Info(), ofJobs[jobPrefix+job.Info().Name])
+		}
+		overview.Pools[n] = withTrouble(view, trouble)
 	}
 	slices.SortFunc(overview.Notices, func(a, b api.Notice) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
@@ -142,7 +169,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 type share struct {
 	records    []*record.Record
 	notices    []api.Notice
-	ofPools    []api.Notice // these become their pools' warnings
+	ofJob      []api.Notice // All of a job's notices, some of which may concern pools.
 	notes      []string
 	incomplete bool
 	confirmed  map[string]unchanged // by group
@@ -172,15 +199,15 @@ func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, conf
 		}
 		part.incomplete, part.confirmed = !state.Listed, map[string]unchanged{name: state.unchanged}
 		return part, nil
-	case kind == jobPrefix && r.runs(name):
+	case kind == jobPrefix && r.job(name) != nil:
 		state, err := ledger.Read[jobState](ctx, r.deps.Store, key)
 		if err != nil {
 			return share{}, err
 		}
-		if name == autoscalerJob {
-			return share{ofPools: state.Notices, notes: state.Notes}, nil
-		}
-		return share{notices: state.Notices}, nil
+		// A notice that shows on the pool which it names is not listed a second time.
+		onPools := r.job(name).Info().Concerns != nil
+		listed := seq.Filter(state.Notices, func(n api.Notice) bool { return !onPools || !namesPool(n) })
+		return share{notices: listed, ofJob: state.Notices, notes: state.Notes}, nil
 	}
 	return share{}, nil
 }

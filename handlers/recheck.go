@@ -24,10 +24,8 @@ type Task struct {
 func (r *Reconciler) Recheck(ctx context.Context, task Task) error {
 	in, why := r.invoke(), prompt{cause: pace.Recheck, due: task.Due}
 	defer in.logPostponed(ctx)
-	for _, j := range in.jobs() {
-		if j.name == task.Job {
-			return in.runJob(ctx, j, why)
-		}
+	if job := r.job(task.Job); job != nil && job.Info().StartedBy != nil {
+		return in.runJob(ctx, job, why, Swept{})
 	}
 	switch {
 	case r.backend(task.Group) != nil:

@@ -6,6 +6,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"headcount.dev/headcount/handlers/historystore"
 	"headcount.dev/headcount/handlers/supplystore"
+	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/work"
@@ -20,33 +22,29 @@ import (
 
 // Config holds the settings that the use cases obey.
 type Config struct {
-	ClusterName      string // only for showing; it may be empty
-	Subscription     string
-	Filtered         bool              // discovery tags are in use, so a set that was never read may be someone else's
-	DiscoveryTags    map[string]string // those tags, for the notice that no set has them
-	DefaultTags      map[string]string // min and max, for a scale set that lacks those tags
-	Bounds           map[string]pool.Bounds
-	BoundsGrace      time.Duration // how long a name in Bounds may wait for a pool that only a watch finds
-	SweepInterval    time.Duration
-	FullRefresh      time.Duration
-	GoneNodeGrace    time.Duration
-	ShortageMemory   time.Duration // 0 remembers none
-	StartupTaints    []string      // keys, besides the well-known ones
-	Scaling          bool
-	InitializeNodes  bool
-	DeleteGoneNodes  bool
-	KubeletConfig    string // the one to guard, if any
-	AutoscalerStatus string // namespace/name of another autoscaler's status ConfigMap, if that is to be read
-	DryRun           bool
-	Workers          int // how many pools are handled, and how many of one pool's Nodes are written, at once
+	ClusterName     string // only for showing; it may be empty
+	Subscription    string
+	Filtered        bool              // discovery tags are in use, so a set that was never read may be someone else's
+	DefaultTags     map[string]string // min and max, for a scale set that lacks those tags
+	Bounds          map[string]pool.Bounds
+	SweepInterval   time.Duration
+	FullRefresh     time.Duration
+	GoneNodeGrace   time.Duration
+	ShortageMemory  time.Duration // 0 remembers none
+	StartupTaints   []string      // keys, besides the well-known ones
+	Scaling         bool
+	DeleteGoneNodes bool
+	DryRun          bool
+	Workers         int // how many pools are handled, and how many of one pool's Nodes are written, at once
 }
 
 // Reconciler runs the use cases.
 type Reconciler struct {
-	config Config
-	deps   Deps
-	store  *ledger.Watched // also in deps
-	roster *rosterCache    // nil without a Lister
+	config   Config
+	deps     Deps
+	store    *ledger.Watched // also in deps
+	nodeCopy NodeCopy        // the Cluster, if there is one
+	calls    autoscaler.Calls
 
 	looksOnce  bool // see LookOnce
 	history    *historystore.Store
@@ -58,12 +56,13 @@ type Reconciler struct {
 func New(config Config, deps Deps) *Reconciler {
 	config.Workers = max(config.Workers, 1)
 	now := func() time.Time { return deps.Clock.Now() }
-	store, historyStore := ledger.Watch(deps.Store, now), ledger.Watch(deps.Store, now)
+	store, historyStore := cmp.Or(deps.Watched, ledger.Watch(deps.Store, now)), ledger.Watch(deps.Store, now)
 	deps.Store = store
 	r := &Reconciler{config: config, deps: deps, store: store, snapshots: supplystore.NewSnapshots(store), eventNoted: new(atomic.Pointer[time.Time])}
 	r.history = historystore.New(historyStore, r.env, deps.Log)
-	if deps.Cluster != nil && deps.Lister != nil {
-		r.roster = newRosterCache(store)
+	r.nodeCopy, r.calls = NoCopy{}, autoscaler.Calls{Local: deps.Calls, SweepInterval: config.SweepInterval}
+	if deps.Cluster != nil {
+		r.nodeCopy = deps.Cluster
 	}
 	return r
 }

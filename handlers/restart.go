@@ -52,7 +52,7 @@ func (r *Reconciler) takeOver(ctx context.Context, shared bool) (hasPools bool, 
 			}
 		case kind == groupPrefix && r.backend(name) != nil:
 			err = restart[groupState](ctx, r.deps.Store, key)
-		case kind == jobPrefix && r.runs(name):
+		case kind == jobPrefix && r.job(name) != nil:
 			err = restart[jobState](ctx, r.deps.Store, key)
 		}
 		if ledger.Unreadable(err) {

@@ -11,6 +11,7 @@ import (
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/simulator/sim"
@@ -41,15 +42,15 @@ func (f *farm) create(name string) {
 	must(f.t, f.azure.Apply(sim.Change{Do: sim.CreateSet, Set: "farm:" + name, Capacity: new(3), Tags: map[string]string{"min": "0", "max": "9"}}))
 }
 
-func (f *farm) reconciler(config handlers.Config) *handlers.Reconciler {
+func (f *farm) reconciler(config jobs.Config) *handlers.Reconciler {
 	sets, err := azure.New(azure.Options{Subscription: f.azure.Subscription(), Groups: []string{"farm"}, Endpoint: sim.Endpoint, HTTP: f.azure.Client(), Now: f.Now})
 	must(f.t, err)
 	config.Subscription, config.FullRefresh = f.azure.Subscription(), time.Hour
-	return handlers.New(config, handlers.Deps{Store: f, Queue: f, Backends: []handlers.Backend{sets}, Observer: f, Clock: f, Log: slog.New(slog.DiscardHandler)})
+	return jobs.NewReconciler(config, jobs.Deps{Deps: handlers.Deps{Store: f, Queue: f, Backends: []handlers.Backend{sets}, Observer: f, Clock: f, Log: slog.New(slog.DiscardHandler)}})
 }
 
 // after lets time pass, and then a new process sweeps and gives its overview.
-func (f *farm) after(d time.Duration, config handlers.Config) api.Overview {
+func (f *farm) after(d time.Duration, config jobs.Config) api.Overview {
 	f.Sleep(d)
 	reconciler := f.reconciler(config)
 	_ = reconciler.Sweep(f.t.Context()) // its failures show in the overview
@@ -78,7 +79,7 @@ func TestANameInTheBoundsWaitsForItsPool(t *testing.T) {
 		grace = 2 * time.Minute
 	)
 	f := newFarm(t)
-	config := handlers.Config{Bounds: map[string]pool.Bounds{"silo": {Max: 1}, "farm:bran": {Max: 1}}, BoundsGrace: grace}
+	config := jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"silo": {Max: 1}, "farm:bran": {Max: 1}}}, BoundsGrace: grace}
 	f.wantNotices(f.after(0, config), typo) // its group's list is proof enough
 	f.wantNotices(f.after(grace/2, config), typo)
 	f.wantNotices(f.after(grace/2, config), typo, late)
@@ -90,18 +91,18 @@ func TestANameInTheBoundsWaitsForItsPool(t *testing.T) {
 
 func TestANoticeGoesWithItsSetting(t *testing.T) {
 	f := newFarm(t)
-	wrong := handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}
+	wrong := jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}}
 	f.wantNotices(f.after(0, wrong), `no pool is named "bar"; did you mean farm:barn?`)
-	f.wantNotices(f.after(time.Minute, handlers.Config{}))
+	f.wantNotices(f.after(time.Minute, jobs.Config{}))
 
 	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Call: sim.CallListSets, Status: 500, Count: -1}))
-	f.wantNotices(f.after(time.Minute, handlers.Config{Bounds: map[string]pool.Bounds{"barn": {Max: 1}}}))
+	f.wantNotices(f.after(time.Minute, jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"barn": {Max: 1}}}}))
 }
 
 func TestANoticeOutlastsAListThatFails(t *testing.T) {
 	const notice = `no pool is named "bar"; did you mean farm:barn?`
 	f := newFarm(t)
-	wrong := handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}
+	wrong := jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}}
 	f.wantNotices(f.after(0, wrong), notice)
 	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Call: sim.CallListSets, Status: 500, Count: -1}))
 	f.wantNotices(f.after(time.Minute, wrong), notice)

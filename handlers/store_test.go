@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 )
 
@@ -21,7 +22,7 @@ func (fullDisk) Put(context.Context, string, []byte, string) (string, error) {
 // No record changes while writes fail, so a caller that holds an ETag would otherwise never hear.
 func TestFailingWritesChangeTheETag(t *testing.T) {
 	ctx, f := t.Context(), newFarm(t)
-	reconciler, sound := f.reconciler(handlers.Config{Scaling: true}), f.Store
+	reconciler, sound := f.reconciler(jobs.Config{Config: handlers.Config{Scaling: true}}), f.Store
 	sweep := func(etag string) (string, string) {
 		f.Sleep(time.Minute)
 		_ = reconciler.Sweep(ctx) // its failures show in the overview

@@ -23,7 +23,7 @@ func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
 		for n, action := range actions {
 			names[n] = action.Node.Name
 		}
-		rosterErr := p.writeNodes(ctx, names, func() {
+		batchErr := p.batch(ctx, names, func() {
 			err = each(p.config.Workers, actions, func(action nodes.Action) error {
 				if refused.Load() {
 					return nil
@@ -37,7 +37,7 @@ func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
 				return fault.Ignore(err, fault.NotFound)
 			})
 		})
-		return errors.Join(err, rosterErr)
+		return errors.Join(err, batchErr)
 	}
 	first := min(1, len(actions))
 	err := write(actions[:first])

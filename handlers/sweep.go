@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
@@ -41,6 +42,18 @@ func (r *Reconciler) Sweep(ctx context.Context) error {
 	return r.sweep(ctx, prompt{nodesChanged: true})
 }
 
+// LookOnce is a sweep and its overview, for a process that makes no second one. After an error it returns what was found.
+func (r *Reconciler) LookOnce(ctx context.Context) (api.Overview, error) {
+	once := *r
+	once.looksOnce = true
+	sweepErr := once.Sweep(ctx)
+	overview, err := r.Pools(ctx, "")
+	if err == nil && r.deps.AfterOnlyLook != nil {
+		err = r.deps.AfterOnlyLook(ctx, &JobRun{in: r.invoke()}, &overview)
+	}
+	return overview, errors.Join(sweepErr, err)
+}
+
 func (r *Reconciler) sweep(ctx context.Context, why prompt) error {
 	r.ProbeStore(ctx)
 	return errors.Join(r.sweepStored(ctx, why), r.announceStore(ctx))
@@ -52,7 +65,7 @@ func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
 		return err
 	}
 	in := r.invoke()
-	in.sweeping = true
+	in.sweeping, in.resync, in.rereads = true, true, why.backendChanged
 	err = in.sweepAll(ctx, r.storedIDs(versions), why)
 	err = errors.Join(err, errors.Join(in.postponed...))
 	r.noteSweep(ctx, err, versions[failedSweepKey] != "")
@@ -61,11 +74,11 @@ func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
 
 func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) error {
 	var failures []error
-	var seen survey
+	var seen Swept
 	groups := map[string][]pool.ID{}
 	for _, backend := range in.deps.Backends {
 		names, err := backend.Groups(ctx)
-		failures, seen.partial = append(failures, err), seen.partial || err != nil
+		failures, seen.Partial = append(failures, err), seen.Partial || err != nil
 		for _, name := range names {
 			groups[name] = nil
 		}
@@ -76,29 +89,13 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		failures = append(failures, in.sweepGroup(ctx, group, groups[group], why, &seen))
 	}
-	jobs := in.jobs()
-	if in.checksSettings() {
-		jobs = slices.Insert(jobs, 0, in.checkSettings(seen))
-	}
-	if in.config.Scaling {
-		jobs = append(jobs, in.readSupply(seen))
-	}
-	if in.deps.AKS != nil {
-		jobs = append(jobs, in.surveyAKS())
-	}
-	if in.comparesAutoscaler() {
-		jobs = append(jobs, in.compareAutoscaler(seen))
-	}
-	if in.hearsAutoscaler() {
-		jobs = append(jobs, in.listenForAutoscaler(seen))
-	}
-	for _, j := range jobs {
-		failures = append(failures, in.runJob(ctx, j, prompt{cause: pace.Sweep}))
+	for _, job := range in.deps.Jobs {
+		failures = append(failures, in.runJob(ctx, job, prompt{cause: pace.Sweep}, seen))
 	}
 	return errors.Join(failures...)
 }
 
-func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.ID, why prompt, seen *survey) error {
+func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.ID, why prompt, seen *Swept) error {
 	// The records are loaded first. If one's lease has not moved when the list comes, the list is the newer.
 	var mu sync.Mutex
 	docs := map[pool.ID]*document{}
@@ -113,7 +110,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	})
 	g, err := in.beginGroup(ctx, group, prompt{cause: pace.Sweep})
 	if err != nil {
-		seen.partial = true
+		seen.Partial = true
 		return errors.Join(openErr, err)
 	}
 	var sets []pool.Set
@@ -142,7 +139,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 		}
 	}
 	poolErr := errors.Join(g.visitAll(ctx, quiet, docs, prompts, listedAt), g.visitAll(ctx, others, docs, prompts, listedAt), g.stampIfStale(ctx))
-	seen.calledAt = later(seen.calledAt, g.doc.Value.CalledAt)
+	seen.CalledAt = later(seen.CalledAt, g.doc.Value.CalledAt)
 	seen.add(group, sets, docs, listErr)
 	if held {
 		return errors.Join(openErr, poolErr, fmt.Errorf("listing group %s: %w", group, listErr))

@@ -23,6 +23,7 @@ import (
 	"headcount.dev/headcount/adapters/externalgrpc"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
@@ -48,12 +49,12 @@ func newRig(t testing.TB, behaviour sim.Behaviour) *rig {
 	r.azure = sim.New(sim.Config{Now: r.Now, Behaviour: behaviour, Groups: []string{"shop"}})
 	backend, err := azure.New(azure.Options{Subscription: sim.DefaultSubscription, Groups: []string{"shop"}, Endpoint: sim.Endpoint, HTTP: r.azure.Client(), Now: r.Now})
 	must(t, err)
-	r.reconciler = handlers.New(
-		handlers.Config{Subscription: sim.DefaultSubscription, FullRefresh: 30 * time.Minute, Scaling: true},
-		handlers.Deps{
+	r.reconciler = jobs.NewReconciler(
+		jobs.Config{Config: handlers.Config{Subscription: sim.DefaultSubscription, FullRefresh: 30 * time.Minute, Scaling: true}},
+		jobs.Deps{Deps: handlers.Deps{
 			Store: &ledger.Memory{}, Backends: []handlers.Backend{backend}, Compute: backend, Log: slog.New(slog.DiscardHandler),
 			Queue: r.world, Cluster: r.world, Observer: r.world, Clock: r.world,
-		})
+		}})
 	r.link = &link{Ledger: r.reconciler}
 	r.client = dial(t, serve(t, r.link, externalgrpc.Options{Now: r.Now}), insecure.NewCredentials())
 	return r
@@ -118,9 +119,13 @@ func (r *rig) failOne(id string) instance {
 	return instances[len(instances)-1]
 }
 
+// unusedCluster stands for the methods that these tests never call.
+type unusedCluster struct{ handlers.Cluster }
+
 // world is the clock and the cluster. Rechecks are dropped: the tests say when the ledger reads.
 type world struct {
-	handlers.Cluster
+	unusedCluster
+	handlers.NoCopy
 	elapsed atomic.Int64
 	mu      sync.Mutex
 	nodes   map[string]*nodes.Node

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
+
+	"headcount.dev/headcount/handlers"
 )
 
 const (
@@ -33,6 +35,7 @@ const (
 
 // Cluster is one cluster's API server.
 type Cluster struct {
+	handlers.NoCopy
 	client *rest.RESTClient
 	params runtime.ParameterCodec
 	cache  *nodeCache

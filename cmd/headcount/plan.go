@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/cmd/internal/plan"
 	"headcount.dev/headcount/cmd/internal/wire"
-	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/report"
@@ -83,7 +83,7 @@ func makePlan(ctx context.Context, states []string, called func()) (plan.Plan, e
 		return plan.Plan{}, err
 	}
 	deps.Store, deps.Queue, deps.Observer = &ledger.Memory{}, noQueue{}, changes
-	result, err := plan.Make(ctx, handlers.New(s.Config(s.SubscriptionID, s.KubeletConfig), deps), changes)
+	result, err := plan.Make(ctx, jobs.NewReconciler(s.Config(s.SubscriptionID, s.KubeletConfig), deps), changes)
 	if s.AKSCluster.Name == "" && len(result.Pools) > 0 {
 		result.SuggestCluster(ctx, deps.Backends, s.SubscriptionID, s.ResourceGroups)
 	}

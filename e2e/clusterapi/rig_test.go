@@ -20,6 +20,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
@@ -54,9 +55,9 @@ func newRig(t *testing.T, c *cluster, options capi.Options, scaleSets ...handler
 	for _, inner := range scaleSets {
 		backends = append(backends, r.backend.Shadow(inner))
 	}
-	r.Reconciler = handlers.New(handlers.Config{Scaling: true, FullRefresh: time.Hour}, handlers.Deps{
+	r.Reconciler = jobs.NewReconciler(jobs.Config{Config: handlers.Config{Scaling: true, FullRefresh: time.Hour}}, jobs.Deps{Deps: handlers.Deps{
 		Store: &ledger.Memory{}, Backends: backends, Cluster: nodes, Queue: r, Observer: r, Clock: r, Log: slog.New(slog.DiscardHandler),
-	})
+	}})
 	return r
 }
 

@@ -19,6 +19,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
@@ -60,10 +61,10 @@ func (r *rig) reconciler(c clock) *handlers.Reconciler {
 	r.must(err)
 	outgoing, err := topic.New(r.proxies["topic"].URL+sim.TopicPath, "", nil)
 	r.must(err)
-	return handlers.New(handlers.Config{Subscription: sim.DefaultSubscription, FullRefresh: 30 * time.Minute, Scaling: true, DeleteGoneNodes: true}, handlers.Deps{
+	return jobs.NewReconciler(jobs.Config{Config: handlers.Config{Subscription: sim.DefaultSubscription, FullRefresh: 30 * time.Minute, Scaling: true, DeleteGoneNodes: true}}, jobs.Deps{Deps: handlers.Deps{
 		Store: r.store(), Queue: quiet{}, Backends: []handlers.Backend{sets}, Compute: sets, Cluster: cluster, Topic: outgoing,
 		Observer: quiet{}, Clock: c, Log: slog.New(slog.DiscardHandler),
-	})
+	}})
 }
 
 // busyTime does, in a seeded order, all that a pool goes through. Each call has the patience of an impatient caller.

@@ -15,9 +15,11 @@ import (
 	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/adapters/kube"
 	"headcount.dev/headcount/adapters/kubeletconfig"
+	"headcount.dev/headcount/adapters/roster"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 )
 
@@ -36,14 +38,14 @@ type app struct {
 }
 
 type setup struct {
-	handlers.Config
+	jobs.Config
 	discoveryTags map[string]string
 	clusterAPI    bool
 	roster        bool
 	store         ledger.Store // by default an empty one
 }
 
-func (w *world) start(config handlers.Config) *app {
+func (w *world) start(config jobs.Config) *app {
 	w.Helper()
 	return w.startWith(setup{Config: config})
 }
@@ -66,14 +68,14 @@ func (w *world) startWith(s setup) *app {
 	}
 	s.Subscription, s.Filtered, s.Workers = w.azure.Subscription(), len(s.discoveryTags) > 0, 4
 	s.FullRefresh, s.GoneNodeGrace = 30*time.Minute, 2*time.Minute
-	deps := handlers.Deps{
-		Store: cmp.Or[ledger.Store](s.store, &ledger.Memory{}), Queue: a, Backends: backends, Compute: backend, Cluster: cluster, KubeletConfigs: a.configs,
+	deps := jobs.Deps{Deps: handlers.Deps{
+		Store: cmp.Or[ledger.Store](s.store, &ledger.Memory{}), Queue: a, Backends: backends, Compute: backend, Cluster: cluster,
 		Observer: a, Clock: w, Log: slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
+	}, KubeletConfigs: a.configs, Statuses: cluster}
 	if s.roster {
-		deps.Lister = cluster
+		roster.Install(&deps, s.Config.Config, cluster)
 	}
-	a.Reconciler = handlers.New(s.Config, deps)
+	a.Reconciler = jobs.NewReconciler(s.Config, deps)
 	return a
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"headcount.dev/headcount/adapters/kube"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/testenv"
@@ -158,7 +159,7 @@ var besideScenarios = map[string]func(beside){
 		b.equal("reads of the status and of Azure", []int{b.statusReads(), b.azure.Counts().Reads}, []int{5, 5})
 	},
 	"a pool that we scale is not compared": func(b beside) {
-		b.app = b.start(handlers.Config{AutoscalerStatus: "kube-system/" + statusName, Scaling: true, DefaultTags: map[string]string{"min": "0", "max": "9"}})
+		b.app = b.start(jobs.Config{Config: handlers.Config{Scaling: true, DefaultTags: map[string]string{"min": "0", "max": "9"}}, AutoscalerStatus: "kube-system/" + statusName})
 		b.api.Reset()
 		b.keepsSaying(1, 3, "Backoff")
 		b.warns()
@@ -187,7 +188,7 @@ var besideScenarios = map[string]func(beside){
 	},
 	"the shipped right covers no other ConfigMap": func(b beside) {
 		b.create("aks", 0, sim.Change{Tags: map[string]string{"aks-managed-poolName": "aks"}})
-		b.app = b.start(handlers.Config{AutoscalerStatus: "kube-system/another"})
+		b.app = b.start(jobs.Config{AutoscalerStatus: "kube-system/another"})
 		b.app.sweep()
 		b.notes("may not get ConfigMap kube-system/another")
 	},
@@ -217,7 +218,7 @@ func TestBesideAnotherAutoscaler(t *testing.T) {
 				w.azure = sim.New(sim.Config{Now: w.Now, Groups: []string{group}})
 				w.join(true, w.create("gpu", 3, sim.Change{Size: "Standard_D4s_v5"})...)
 				b := beside{world: w, store: &ledger.Memory{}, format: mode.format}
-				b.app = w.startWith(setup{Config: handlers.Config{AutoscalerStatus: "kube-system/" + statusName}, roster: mode.roster, store: b.store})
+				b.app = w.startWith(setup{Config: jobs.Config{AutoscalerStatus: "kube-system/" + statusName}, roster: mode.roster, store: b.store})
 				b.says(3, "NoActivity")
 				b.app.sweep()
 				run(b)

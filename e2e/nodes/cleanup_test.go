@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
-	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/cleanup"
 	"headcount.dev/headcount/internal/kubelet"
 	"headcount.dev/headcount/internal/nodes"
@@ -33,7 +33,7 @@ func cleanupScenarios() []scenario {
 		{"cleanup leaves what initialization set", func(w *world) {
 			vm := w.create("gpu", 1, sim.Change{})[0]
 			w.register(vm)
-			w.start(handlers.Config{InitializeNodes: true}).sweep()
+			w.start(jobs.Config{InitializeNodes: true}).sweep()
 			want := w.content(vm.NodeName)
 			w.equal("providerID and annotations", []any{want[0].Spec.ProviderID, want[0].Annotations}, []any{vm.ProviderID, annotated()})
 			want[0].Annotations = nil
@@ -44,7 +44,7 @@ func cleanupScenarios() []scenario {
 		{"cleanup goes on past a failure, and a repeat finishes", func(w *world) {
 			names := w.stopped(3)
 			before := w.content(names...)
-			w.start(handlers.Config{}).sweep()
+			w.start(jobs.Config{}).sweep()
 			w.refuse(func(r *http.Request) bool {
 				return strings.HasSuffix(r.URL.Path, names[0]) || strings.HasSuffix(r.URL.Path, names[1]+"/status")
 			})
@@ -65,7 +65,7 @@ func cleanupScenarios() []scenario {
 		}},
 		{"cleanup does not bring back a Node that is deleted meanwhile", func(w *world) {
 			name := w.stopped(1)[0]
-			w.start(handlers.Config{}).sweep()
+			w.start(jobs.Config{}).sweep()
 			w.before(http.MethodPatch, name, func() { w.admin.Delete(name) })
 			w.cleanup(0, "--yes")
 			w.equal("Nodes", w.admin.Names(), []string{})
@@ -99,7 +99,7 @@ func cleanupScenarios() []scenario {
 		}},
 		{"cleanup lists the suffix that the guard set, and leaves it", func(w *world) {
 			w.openShift(config(guardedName, builtIn, absent) + config("other", workers, "1"))
-			w.start(handlers.Config{KubeletConfig: guardedName}).sweep()
+			w.start(jobs.Config{KubeletConfig: guardedName}).sweep()
 			report := w.cleanup(0, "--yes")
 			w.equal("kept", append(report.Objects(cleanup.Kept), keys(report, cleanup.Kept)...), []string{"KubeletConfig " + guardedName, kubelet.SuffixAnnotation})
 			w.equal("suffix", w.suffix(), "")
@@ -148,7 +148,7 @@ func othersValuesStay(w *world) {
 	w.admin.Edit(first, nodetest.Taint(nodetest.Shutdown))
 	w.admin.SetCondition(first, "Suspended", true)
 	untouched := w.content(first)
-	w.start(handlers.Config{}).sweep()
+	w.start(jobs.Config{}).sweep()
 	w.admin.Edit(later, nodetest.Annotate(optionKey, "false"))
 	w.admin.Edit(later, func(node *corev1.Node) { node.Spec.Taints[0].TimeAdded = nil })
 	manifest := "apiVersion: v1\nkind: Node\nmetadata: {name: " + shared + ", annotations: {%s}}"

@@ -10,6 +10,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/testenv/nodetest"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -21,7 +22,7 @@ type bill map[string]int
 // and the guard off and no Cluster API backend. Both runs must also equal the stated bill, which has
 // only what the ledger and the annotations need.
 func costScenarios() []scenario {
-	everything := setup{Config: handlers.Config{InitializeNodes: true, DeleteGoneNodes: true}, clusterAPI: true}
+	everything := setup{Config: jobs.Config{Config: handlers.Config{DeleteGoneNodes: true}, InitializeNodes: true}, clusterAPI: true}
 	guarded := everything
 	guarded.KubeletConfig = guardedName
 	// Four passes. The two that a Node's event prompts each read the pool.

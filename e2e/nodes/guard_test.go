@@ -15,6 +15,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/kubelet"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -46,7 +47,7 @@ func config(name, selector, suffix string, finalizers ...string) string {
 }
 
 func guardScenarios() []scenario {
-	on := handlers.Config{KubeletConfig: guardedName}
+	on := jobs.Config{KubeletConfig: guardedName}
 	fresh, done := config(guardedName, builtIn, absent), config(guardedName, builtIn, "", "master", "worker")
 	contested := []string{"SuffixContested " + guardedName}
 	all := []scenario{{"serve guards a KubeletConfig whose CRD appears after start-up", func(w *world) {
@@ -119,13 +120,13 @@ func guardScenarios() []scenario {
 		}},
 		{"the guard only plans in a dry run", func(w *world) {
 			w.openShift(fresh)
-			a := w.start(handlers.Config{KubeletConfig: guardedName, DryRun: true})
+			a := w.start(jobs.Config{Config: handlers.Config{DryRun: true}, KubeletConfig: guardedName})
 			a.sweep()
 			w.equal("changes, writes", []any{a.changes, len(w.api.Writes())}, []any{[]string{"annotate KubeletConfig/" + guardedName}, 0})
 		}},
 		{"the guard is off until a config is named", func(w *world) {
 			w.openShift(fresh)
-			a := w.start(handlers.Config{})
+			a := w.start(jobs.Config{})
 			a.handle(events.Change{Kind: events.KubeletConfig, Name: guardedName, What: events.Added})
 			w.equal("calls", len(w.api.Requests()), 0)
 		}},

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headcount.dev/headcount/events"
-	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/testenv/nodetest"
 	"headcount.dev/headcount/simulator/sim"
@@ -18,7 +18,7 @@ import (
 const providedIP = "alpha.kubernetes.io/provided-node-ip"
 
 func initializeScenarios() []scenario {
-	on := handlers.Config{InitializeNodes: true}
+	on := jobs.Config{InitializeNodes: true}
 	var all []scenario
 	for mode, flexible := range map[string]bool{"Uniform": false, "Flexible": true} {
 		for by, hasID := range map[string]bool{"providerID": true, "name": false} {
@@ -148,7 +148,7 @@ func initializeScenarios() []scenario {
 		{"with the setting off, a stuck Node is reported once", func(w *world) {
 			vm := w.create("gpu", 1, sim.Change{})[0]
 			w.register(vm)
-			a := w.start(handlers.Config{})
+			a := w.start(jobs.Config{})
 			a.sweep()
 			w.equal("Events while it is new", w.reported(), []string{})
 			a.sweepLater(6 * time.Minute)

@@ -9,6 +9,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/testenv/nodetest"
 	"headcount.dev/headcount/simulator/sim"
@@ -21,7 +22,7 @@ func lifecycleScenarios() []scenario {
 	return slices.Concat(shutdownScenarios(), suspendScenarios(), goneScenarios(), sparedScenarios())
 }
 
-func deleting() handlers.Config { return handlers.Config{DeleteGoneNodes: true} }
+func deleting() jobs.Config { return jobs.Config{Config: handlers.Config{DeleteGoneNodes: true}} }
 
 func shutdownScenarios() []scenario {
 	return []scenario{
@@ -50,7 +51,7 @@ func shutdownScenarios() []scenario {
 			vm := w.create("gpu", 1, sim.Change{})[0]
 			w.do(sim.Change{Do: sim.Stop, Set: "gpu", Instance: vm.ID})
 			w.admin.Create(nodetest.Node(vm.NodeName, vm.ProviderID, false, nodetest.Shutdown))
-			a := w.start(handlers.Config{})
+			a := w.start(jobs.Config{})
 			a.sweep()
 			w.admin.SetCondition(vm.NodeName, corev1.NodeReady, true)
 			a.tell(events.Readiness, vm.NodeName)
@@ -61,7 +62,7 @@ func shutdownScenarios() []scenario {
 			names := w.join(false, vms[:2]...)
 			w.register(vms[2])
 			w.do(sim.Change{Do: sim.Stop, Set: "gpu", Instance: "0"}, sim.Change{Do: sim.DeleteInstance, Set: "gpu", Instance: "1", Instant: true})
-			a := w.start(handlers.Config{InitializeNodes: true, DeleteGoneNodes: true, DryRun: true})
+			a := w.start(jobs.Config{Config: handlers.Config{DeleteGoneNodes: true, DryRun: true}, InitializeNodes: true})
 			a.sweepLater(pastGrace)
 			w.equal("changes", a.changes, []string{"taint " + names[0], "suspend " + names[0], "delete " + names[1], "initialize " + vms[2].NodeName})
 			w.equal("writes", len(w.api.Writes()), 0)
@@ -207,7 +208,7 @@ func sparedScenarios() []scenario {
 			w.equal("Nodes", w.admin.Names(), names)
 		}},
 		{"without the setting a gone Node is only reported, once", func(w *world) {
-			a, name := w.abandoned(handlers.Config{})
+			a, name := w.abandoned(jobs.Config{})
 			w.do(sim.Change{Do: sim.DeleteSet, Set: "gpu"})
 			a.sweep()
 			w.idle(a)
@@ -239,7 +240,7 @@ func sparedScenarios() []scenario {
 }
 
 // abandoned leaves one Node, not Ready and past the grace, whose VM has gone since the last sweep.
-func (w *world) abandoned(config handlers.Config) (*app, string) {
+func (w *world) abandoned(config jobs.Config) (*app, string) {
 	w.Helper()
 	name := w.join(false, w.create("gpu", 1, sim.Change{})...)[0]
 	a := w.start(config)

@@ -11,7 +11,7 @@ import (
 
 	"headcount.dev/headcount/adapters/kube"
 	"headcount.dev/headcount/events"
-	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/testenv"
 	"headcount.dev/headcount/internal/testenv/nodetest"
 	"headcount.dev/headcount/simulator/sim"
@@ -76,7 +76,7 @@ func TestSuspendingWaitsQuietlyForItsRight(t *testing.T) {
 		return err
 	})
 	names := w.stopped(6)
-	a := w.start(handlers.Config{})
+	a := w.start(jobs.Config{})
 	for range 10 {
 		a.sweepLater(time.Minute)
 	}

@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/testenv/nodetest"
 	"headcount.dev/headcount/simulator/sim"
@@ -25,7 +26,7 @@ func templateScenarios() []scenario {
 					node.Status.Allocatable = corev1.ResourceList{"memory": resource.MustParse("4670468Ki"), "pods": resource.MustParse("30")}
 				})
 			}
-			s := setup{Config: handlers.Config{Scaling: true}, roster: true, store: &ledger.Memory{}}
+			s := setup{Config: jobs.Config{Config: handlers.Config{Scaling: true}}, roster: true, store: &ledger.Memory{}}
 			a := w.startWith(s)
 			idle := func(minutes int) {
 				for range minutes {

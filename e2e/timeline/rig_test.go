@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
@@ -66,7 +67,9 @@ func start(t *testing.T, behaviour sim.Behaviour, rules settings.Rules, world ..
 		Start: time.Date(2026, 1, 5, 3, 0, 0, 0, time.UTC), Azure: sim.Config{Groups: []string{"rg"}, Behaviour: behaviour}, Settings: settings.Offline{Rules: rules},
 		Wrap: func(deps *handlers.Deps) {
 			deps.Store = r.store
-			r.restart = func() { r.Reconciler = handlers.New(rules.Config(r.Azure.Subscription(), ""), *deps) }
+			r.restart = func() {
+				r.Reconciler = jobs.NewReconciler(rules.Config(r.Azure.Subscription(), ""), jobs.Deps{Deps: *deps})
+			}
 		},
 	})
 	r.must(err)

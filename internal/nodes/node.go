@@ -106,6 +106,8 @@ type Census struct {
 	Index     Index // nil if the cluster could not be read
 	Live      bool  // it came from the API server just now, not from a cache
 	NoCluster bool  // there is none to read
+	// RarelyLive says that the next snapshot is unlikely to be Live, so a pass that needs no proof should not record this one as proof.
+	RarelyLive bool
 	// AsOf gives the version up to which the census knows a Node, or for "" every Node. Without it nothing is fenced.
 	AsOf func(name string) uint64
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/nodes"
@@ -16,6 +17,7 @@ import (
 
 // Cluster is Nodes in memory. It keeps to the API server's rules on who owns an annotation.
 type Cluster struct {
+	handlers.NoCopy
 	mu      sync.Mutex
 	nodes   map[string]*nodes.Node // never changed in place: a census may still hold them
 	list    *nodes.List            // nil after a change
@@ -103,7 +105,7 @@ func (c *Cluster) Nodes(ctx context.Context, _ bool) (nodes.Census, error) {
 	return list.Census(), nil
 }
 
-// ListNodes implements handlers.Lister.
+// ListNodes implements roster.Lister.
 func (c *Cluster) ListNodes(context.Context) (nodes.List, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -116,7 +118,7 @@ func (c *Cluster) ListNodes(context.Context) (nodes.List, error) {
 	return *c.list, nil
 }
 
-// ListNode implements handlers.Lister.
+// ListNode implements roster.Lister.
 func (c *Cluster) ListNode(_ context.Context, name string) (nodes.List, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -246,7 +248,7 @@ func (c *Cluster) SetSuspended(_ context.Context, read *nodes.Node, suspended bo
 	})
 }
 
-// AutoscalerStatus implements handlers.Cluster. It gives the status of the sandbox's Options, whatever the ConfigMap's name.
+// AutoscalerStatus implements otherautoscaler.Statuses. It gives the status of the sandbox's Options, whatever the ConfigMap's name.
 func (c *Cluster) AutoscalerStatus(context.Context, string, string) (autoscaler.Status, error) {
 	if c.status == nil {
 		return autoscaler.Status{}, fault.New(fault.NotFound, "there is no autoscaler's status")

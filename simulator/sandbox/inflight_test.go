@@ -9,6 +9,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sandbox"
@@ -106,6 +107,6 @@ func sixPoolsWithQuotaFor20(t *testing.T) (box *sandbox.Sandbox, newProcess func
 	must(box.Azure.Apply(sim.Change{Do: sim.SetQuota, Quota: "cores", FreeCores: new(80)}))
 	must(box.Wait(t.Context(), 2*time.Minute))
 	return box, func() *handlers.Reconciler {
-		return handlers.New(handlers.Config{Subscription: box.Azure.Subscription(), Scaling: true, FullRefresh: time.Hour}, deps)
+		return jobs.NewReconciler(jobs.Config{Config: handlers.Config{Subscription: box.Azure.Subscription(), Scaling: true, FullRefresh: time.Hour}}, jobs.Deps{Deps: deps})
 	}
 }

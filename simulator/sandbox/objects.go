@@ -18,6 +18,7 @@ import (
 	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/adapters/kubeletconfig"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 )
 
 // Objects holds the Kubernetes objects other than Nodes, for the real adapters to read.
@@ -41,7 +42,7 @@ func newObjects() *Objects {
 	return &Objects{client: fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists)}
 }
 
-func (o *Objects) join(deps *handlers.Deps, cluster string) {
+func (o *Objects) join(deps *jobs.Deps, cluster string) {
 	o.client.PrependReactor("update", "*", o.scale)
 	nodes := deps.Cluster
 	o.client.PrependReactor("get", "nodes", func(action clienttesting.Action) (bool, runtime.Object, error) {

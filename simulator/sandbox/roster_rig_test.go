@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"headcount.dev/headcount/adapters/roster"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
@@ -27,8 +29,8 @@ type rosterRig struct {
 	*sandbox.Sandbox
 	t      *testing.T
 	store  ledger.Store // without the counting
-	config handlers.Config
-	deps   handlers.Deps
+	config jobs.Config
+	deps   handlers.Deps // without the roster
 
 	calls       rosterCalls
 	rosterReads atomic.Int64
@@ -43,17 +45,17 @@ func newRosterRig(t *testing.T, rules settings.Rules) *rosterRig {
 	rules.FullRefresh = 30 * time.Minute
 	box, err := sandbox.New(sandbox.Options{
 		Start: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC), Azure: sim.Config{Groups: []string{"rg"}},
-		Settings: settings.Offline{Rules: rules}, Roster: true,
+		Settings: settings.Offline{Rules: rules},
 		Wrap: func(deps *handlers.Deps) {
 			r.store = deps.Store
-			cluster := tappedCluster{deps.Cluster.(*sandbox.Cluster), r}
-			deps.Store, deps.Cluster, deps.Lister = tappedStore{deps.Store, r}, cluster, cluster
+			deps.Store, deps.Cluster = tappedStore{deps.Store, r}, tappedCluster{deps.Cluster.(*sandbox.Cluster), r}
 			r.deps = *deps
 		},
 	})
 	r.must(err)
 	r.Sandbox, r.config = box, rules.Config(box.Azure.Subscription(), "")
 	r.config.Workers = 1 // so that a story repeats
+	r.Reconciler = r.startInstance()
 	for _, id := range []pool.ID{uniformPool, flexiblePool} {
 		r.must(r.Azure.Apply(sim.Change{Do: sim.CreateSet, Set: string(id), Capacity: new(3), Flexible: id == flexiblePool, Tags: map[string]string{"min": "0", "max": "900"}}))
 		set, _ := r.Azure.Set(string(id))
@@ -62,6 +64,13 @@ func newRosterRig(t *testing.T, rules settings.Rules) *rosterRig {
 	r.must(r.Heartbeat(t.Context(), "first"))
 	r.must(r.Sweep(t.Context()))
 	return r
+}
+
+// startInstance starts one more instance of the Functions app.
+func (r *rosterRig) startInstance() *handlers.Reconciler {
+	deps := jobs.Deps{Deps: r.deps}
+	roster.Install(&deps, r.config.Config, tappedCluster{r.Cluster, r})
+	return jobs.NewReconciler(r.config, deps)
 }
 
 func (r *rosterRig) must(err error) {
@@ -119,8 +128,8 @@ func (r *rosterRig) state() string {
 // drift is what a sweep that knows no roster, and lists the Nodes, finds to repair.
 func (r *rosterRig) drift() []string {
 	before, deps := strings.Split(r.state(), "\n"), r.deps
-	deps.Store, deps.Cluster, deps.Lister = r.store, r.Cluster, nil
-	r.must(handlers.New(r.config, deps).Sweep(r.t.Context()))
+	deps.Store, deps.Cluster = r.store, r.Cluster
+	r.must(jobs.NewReconciler(r.config, jobs.Deps{Deps: deps}).Sweep(r.t.Context()))
 	var drift []string
 	for n, line := range strings.Split(r.state(), "\n") {
 		if !slices.Contains(before, line) {

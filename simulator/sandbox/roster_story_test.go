@@ -60,7 +60,7 @@ type rosterStory struct {
 type storyCrash struct{}
 
 func (s *rosterStory) play() {
-	s.instances = [2]*handlers.Reconciler{s.Reconciler, handlers.New(s.config, s.deps)}
+	s.instances = [2]*handlers.Reconciler{s.Reconciler, s.startInstance()}
 	s.afterPut = s.checkNoStepBack
 	s.afterCall = func() {
 		if s.hazardIn--; s.hazardIn == 0 {
@@ -85,7 +85,7 @@ func (s *rosterStory) survive(step func()) {
 		if cause := recover(); cause == (storyCrash{}) {
 			s.tell("crash")
 			s.Queue.Lose()
-			s.instances[s.random.IntN(2)] = handlers.New(s.config, s.deps)
+			s.instances[s.random.IntN(2)] = s.startInstance()
 		} else if cause != nil {
 			panic(cause)
 		}

@@ -12,8 +12,10 @@ import (
 
 	"headcount.dev/headcount/adapters/aks"
 	"headcount.dev/headcount/adapters/azure"
+	"headcount.dev/headcount/adapters/roster"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
@@ -78,33 +80,33 @@ func New(o Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	deps := handlers.Deps{
+	deps := jobs.Deps{Deps: handlers.Deps{
 		Store: &ledger.Memory{}, Queue: s.Queue, Backends: []handlers.Backend{backend}, Compute: backend, Cluster: s.Cluster,
 		Observer: s.Changes, Clock: clock, Log: slog.New(slog.DiscardHandler),
-	}
+	}}
 	if cluster := rules.AKSCluster.Cluster; cluster.Name != "" {
 		pools, err := aks.New(backend, options, cluster)
 		if err != nil {
 			return nil, err
 		}
-		deps.Backends[0], deps.AKS = pools, pools
-	}
-	if o.Roster {
-		deps.Lister = s.Cluster
+		deps.Backends[0], deps.AKSCluster = pools, pools
 	}
 	if o.Objects {
 		s.Objects = newObjects()
 		s.Objects.join(&deps, rules.ClusterAPICluster)
 	}
 	if o.Wrap != nil {
-		o.Wrap(&deps)
+		o.Wrap(&deps.Deps)
 	}
 	config := rules.Config(s.Azure.Subscription(), o.Settings.KubeletConfig)
 	config.Workers = o.Workers
-	if o.Autoscaler == nil {
-		config.AutoscalerStatus = ""
+	if o.Autoscaler != nil {
+		deps.Statuses = s.Cluster
 	}
-	s.Reconciler = handlers.New(config, deps)
+	if o.Roster {
+		roster.Install(&deps, config.Config, s.Cluster)
+	}
+	s.Reconciler = jobs.NewReconciler(config, deps)
 	return s, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/settings"
@@ -28,8 +29,8 @@ type replica struct {
 
 func (r *rosterRig) startReplica() *replica {
 	p, deps := &replica{since: r.Clock.Now()}, r.deps
-	deps.Lister, deps.Calls = nil, func() (time.Time, bool) { return p.since, p.called }
-	p.Reconciler = handlers.New(r.config, deps)
+	deps.Calls = func() (time.Time, bool) { return p.since, p.called }
+	p.Reconciler = jobs.NewReconciler(r.config, jobs.Deps{Deps: deps})
 	return p
 }
 

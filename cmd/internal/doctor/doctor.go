@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs/aksnotices"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
@@ -32,12 +32,12 @@ type Doctor struct {
 	Functions bool // The process is a Functions app, which cannot watch the cluster and so has an agent and a queue.
 	Now       func() time.Time
 
-	Azure                Azure        // nil if no subscription is set
-	Workload, Management Cluster      // nil if there is none
-	AKS                  handlers.AKS // nil if no AKS cluster is named
-	Machines             Machines     // nil if there is no cluster
-	Store, Queue         Inspect      // nil if there is none
-	App                  App          // nil unless the process is running
+	Azure                Azure              // nil if no subscription is set
+	Workload, Management Cluster            // nil if there is none
+	AKS                  aksnotices.Cluster // nil if no AKS cluster is named
+	Machines             Machines           // nil if there is no cluster
+	Store, Queue         Inspect            // nil if there is none
+	App                  App                // nil unless the process is running
 }
 
 // Examine runs every check. If Azure throttled it, it also says for how long.

@@ -109,7 +109,7 @@ func TestAnAutoscalerThatNeverCallsFails(t *testing.T) {
 func TestServeWaitsMinutesForTheAutoscalersFirstCall(t *testing.T) {
 	box, d := newApp(t)
 	began := box.Clock.Now()
-	d.Functions, d.App = false, handlers.New(d.Settings.Config("", ""), handlers.Deps{
+	d.Functions, d.App = false, handlers.New(d.Settings.Config("", "").Config, handlers.Deps{
 		Store: &ledger.Memory{}, Clock: box.Clock, Calls: func() (time.Time, bool) { return began, false },
 	})
 	for _, want := range []api.Verdict{api.CheckWarned, api.CheckFailed} {

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"headcount.dev/headcount/adapters/capi"
+	"headcount.dev/headcount/adapters/roster"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/ledger/owner"
 	"headcount.dev/headcount/internal/loopback"
@@ -34,7 +36,7 @@ type Service struct {
 	watches bool
 }
 
-// Service connects a process that watches the cluster. Its calls are those of handlers.Deps.
+// Service connects a process that watches the cluster. Its calls are those of jobs.Deps.
 func (w *Wiring) Service(s settings.Reconciler, queue handlers.Queue, observer Observer, calls func() (time.Time, bool)) (Service, error) {
 	return w.service(s, queue, observer, calls, true)
 }
@@ -45,7 +47,7 @@ func (w *Wiring) Functions(s settings.Reconciler, queue handlers.Queue, observer
 }
 
 func (w *Wiring) service(s settings.Reconciler, queue handlers.Queue, observer Observer, calls func() (time.Time, bool), watches bool) (service Service, err error) {
-	var deps handlers.Deps
+	var deps jobs.Deps
 	machines := capi.Options{
 		Cluster: s.ClusterAPICluster,
 		Tracked: func(ctx context.Context) ([]pool.ID, error) { return handlers.Tracked(ctx, deps.Store) },
@@ -72,9 +74,9 @@ func (w *Wiring) service(s settings.Reconciler, queue handlers.Queue, observer O
 	if service.Kubernetes.Nodes != nil {
 		config.BoundsGrace = watchTime
 		if !watches {
-			deps.Lister = service.Kubernetes.Nodes
+			roster.Install(&deps, config.Config, service.Kubernetes.Nodes)
 		}
 	}
-	service.Reconciler, service.store, service.watches = handlers.New(config, deps), deps.Store, watches
+	service.Reconciler, service.store, service.watches = jobs.NewReconciler(config, deps), deps.Store, watches
 	return service, nil
 }

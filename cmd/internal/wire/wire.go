@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/adapters/aks"
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs"
 	"headcount.dev/headcount/internal/loopback"
 	"headcount.dev/headcount/internal/settings"
 )
@@ -46,36 +47,36 @@ func (w *Wiring) credential(endpoint, key string) (azcore.TokenCredential, error
 }
 
 // Sources connects the sources of truth. The caller adds the store, the queue and the observer.
-func (w *Wiring) Sources(scope settings.Azure, rules settings.Rules, kubernetes Kubernetes, onCall func(method string, status int)) (handlers.Deps, error) {
+func (w *Wiring) Sources(scope settings.Azure, rules settings.Rules, kubernetes Kubernetes, onCall func(method string, status int)) (jobs.Deps, error) {
 	if scope.Unused() {
 		return w.clusterAPIAlone(kubernetes)
 	}
 	sets, pools, err := w.azureBackends(scope, rules, onCall)
 	if err != nil {
-		return handlers.Deps{}, err
+		return jobs.Deps{}, err
 	}
-	deps := handlers.Deps{Backends: []handlers.Backend{sets}, Compute: sets, Clock: wallClock{}, Log: w.log}
+	deps := jobs.Deps{Deps: handlers.Deps{Backends: []handlers.Backend{sets}, Compute: sets, Clock: wallClock{}, Log: w.log}}
 	if pools != nil {
-		deps.Backends[0], deps.AKS = pools, pools
+		deps.Backends[0], deps.AKSCluster = pools, pools
 	}
 	if kubernetes.Nodes == nil {
 		w.log.Warn("there is no cluster to talk to: no Node is annotated, and no instance is reported as a creation error")
 		return deps, nil
 	}
-	deps.Cluster, deps.KubeletConfigs = kubernetes.Nodes, kubernetes.kubeletConfigs
+	deps.Cluster, deps.Statuses, deps.KubeletConfigs = kubernetes.Nodes, kubernetes.Nodes, kubernetes.kubeletConfigs
 	deps.Backends = []handlers.Backend{kubernetes.machines.Shadow(deps.Backends[0]), kubernetes.machines}
 	return deps, nil
 }
 
 // clusterAPIAlone has no VMs to read, so the settings refuse the jobs that would.
-func (w *Wiring) clusterAPIAlone(kubernetes Kubernetes) (handlers.Deps, error) {
+func (w *Wiring) clusterAPIAlone(kubernetes Kubernetes) (jobs.Deps, error) {
 	if kubernetes.Nodes == nil {
-		return handlers.Deps{}, settings.Wrong("KUBECONFIG", "without Azure all pools are Cluster API's, and there is no cluster; run in one, or name one")
+		return jobs.Deps{}, settings.Wrong("KUBECONFIG", "without Azure all pools are Cluster API's, and there is no cluster; run in one, or name one")
 	}
-	return handlers.Deps{
-		Backends: []handlers.Backend{kubernetes.machines}, Cluster: kubernetes.Nodes, KubeletConfigs: kubernetes.kubeletConfigs,
+	return jobs.Deps{Deps: handlers.Deps{
+		Backends: []handlers.Backend{kubernetes.machines}, Cluster: kubernetes.Nodes,
 		Clock: wallClock{}, Log: w.log,
-	}, nil
+	}, Statuses: kubernetes.Nodes, KubeletConfigs: kubernetes.kubeletConfigs}, nil
 }
 
 // azureBackends connects the scale sets and, if an AKS cluster is named, its agent pools. Without one, pools is nil.

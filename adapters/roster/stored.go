@@ -1,4 +1,4 @@
-package handlers
+package roster
 
 import (
 	"context"
@@ -9,23 +9,25 @@ import (
 	"time"
 
 	"headcount.dev/headcount/events"
-	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/work"
 )
 
-// The roster is the Nodes as the store keeps them, for processes that cannot watch. This file reads it, and
-// upkeep.go writes it. A census has all of its shards, so the rules find the same Nodes there as in a whole list.
+// This file reads the roster. A snapshot has all of the shards, so the rules find the same Nodes there as in a whole list.
 
 // The roster's keys.
 const (
-	rosterPrefix = "nodes/"
-	headKey      = rosterPrefix + "head"
-	intentPrefix = rosterPrefix + "intents/"
+	prefix       = "nodes/"
+	headKey      = prefix + "head"
+	intentPrefix = prefix + "intents/"
 )
 
-func shardKey(n int) string { return fmt.Sprintf("%sshards/%02d", rosterPrefix, n) }
+func shardKey(n int) string { return fmt.Sprintf("%sshards/%02d", prefix, n) }
+
+// readers is how many shards are fetched at once.
+const readers = 16
 
 // silenceTime is three of the agent's heartbeats.
 const silenceTime = 90 * time.Second
@@ -71,8 +73,8 @@ func (h *head) hear(env pool.Env, beat events.Trigger) {
 	}
 }
 
-// roster is one look at the stored Nodes. Its shards are shared, and must not be changed.
-type roster struct {
+// snapshot is one read of the stored Nodes. Its shards are shared, and must not be changed.
+type snapshot struct {
 	head
 	shards   [nodes.Shards]shard
 	versions map[string]string // by key, as the store listed them
@@ -85,63 +87,59 @@ type shard struct {
 }
 
 // usable reports whether the roster can stand in for a whole list.
-func (r *roster) usable() bool {
+func (r *snapshot) usable() bool {
 	return r.Version > 0 && r.Doubts == r.Renewal.Doubts && !slices.ContainsFunc(r.shards[:], func(s shard) bool { return s.Listed == 0 })
 }
 
 // dueRenewal reports whether the agent may have missed a change, or it is time for the full refresh.
-func (r *roster) dueRenewal(env pool.Env, interval time.Duration) bool {
+func (r *snapshot) dueRenewal(env pool.Env, interval time.Duration) bool {
 	return r.Token != r.Renewal.Token || env.Age(r.Renewal.At) >= interval
 }
 
-func (r *roster) census() nodes.Census {
+func (r *snapshot) census() nodes.Census {
 	return nodes.Census{Index: r.find, AsOf: r.asOf}
 }
 
-func (r *roster) find(term string) (found []*nodes.Node) {
+func (r *snapshot) find(term string) (found []*nodes.Node) {
 	for n := range r.shards {
 		found = append(found, r.shards[n].index(term)...)
 	}
 	return found
 }
 
-func (r *roster) asOf(name string) uint64 {
+func (r *snapshot) asOf(name string) uint64 {
 	if name == "" {
 		return r.Version
 	}
 	return max(r.Version, r.shards[nodes.ShardOf(name)].AsOf(name))
 }
 
-func (r *roster) count() (count int) {
+func (r *snapshot) count() (count int) {
 	for n := range r.shards {
 		count += len(r.shards[n].Nodes)
 	}
 	return count
 }
 
-// outruns reports whether a list that began after this look is older all the same. Then the cluster has
+// outruns reports whether a list that began after this snapshot is older all the same. Then the cluster has
 // been restored from a backup or replaced, and the roster's versions mean nothing.
-func (r *roster) outruns(list nodes.List) bool {
+func (r *snapshot) outruns(list nodes.List) bool {
 	return list.Version < r.Version || slices.ContainsFunc(r.shards[:], func(s shard) bool { return list.Version < s.newest })
 }
 
-func (r *roster) intents() []string {
+func (r *snapshot) intents() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.versions)), func(key string) bool { return !strings.HasPrefix(key, intentPrefix) })
 }
 
-// rosterCache holds the last look, so that the next reads only the documents that have changed.
-type rosterCache struct {
+// cache holds the last snapshot, so that the next reads only the documents that have changed.
+type cache struct {
 	store ledger.Store
 	turn  chan struct{} // a lock whose wait can be cancelled
-	last  *roster
-}
-
-func newRosterCache(store ledger.Store) *rosterCache {
-	return &rosterCache{store: store, turn: make(chan struct{}, 1), last: &roster{}}
+	last  *snapshot
 }
 
 // load returns the roster as it is now. A document that is missing or unreadable leaves it unusable.
-func (c *rosterCache) load(ctx context.Context) (*roster, error) {
+func (c *cache) load(ctx context.Context) (*snapshot, error) {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -156,17 +154,17 @@ func (c *rosterCache) load(ctx context.Context) (*roster, error) {
 	return &next, nil
 }
 
-func (c *rosterCache) catchUp(ctx context.Context, r *roster) (err error) {
+func (c *cache) catchUp(ctx context.Context, r *snapshot) (err error) {
 	known := r.versions
-	if r.versions, err = c.store.List(ctx, rosterPrefix); err != nil {
+	if r.versions, err = c.store.List(ctx, prefix); err != nil {
 		return err
 	}
 	if version := r.versions[headKey]; version != known[headKey] {
-		if r.head, err = readOrZero[head](ctx, c.store, headKey); err != nil {
+		if r.head, err = ledger.ReadOrZero[head](ctx, c.store, headKey); err != nil {
 			return err
 		}
 		// The head vouches for the shards, so they must be listed after it was read.
-		if r.versions, err = c.store.List(ctx, rosterPrefix); err != nil {
+		if r.versions, err = c.store.List(ctx, prefix); err != nil {
 			return err
 		}
 		r.versions[headKey] = version
@@ -177,20 +175,9 @@ func (c *rosterCache) catchUp(ctx context.Context, r *roster) (err error) {
 			changed = append(changed, n)
 		}
 	}
-	return each(storeReaders, changed, func(n int) error {
-		stored, err := readOrZero[nodes.Shard](ctx, c.store, shardKey(n))
+	return work.Each(readers, changed, func(n int) error {
+		stored, err := ledger.ReadOrZero[nodes.Shard](ctx, c.store, shardKey(n))
 		r.shards[n] = shard{Shard: stored, index: stored.Index(), newest: stored.Newest()}
 		return err
 	})
-}
-
-func readOrZero[T any](ctx context.Context, store ledger.Store, key string) (zero T, _ error) {
-	value, err := ledger.Read[T](ctx, store, key)
-	switch {
-	case err == nil:
-		return *value, nil
-	case ledger.Unreadable(err):
-		return zero, nil
-	}
-	return zero, fault.Ignore(err, fault.NotFound)
 }

@@ -1,0 +1,130 @@
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/supplystore"
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/nodes"
+	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
+)
+
+// JobRun is what one run of a job is given. Its methods share the snapshot of the Nodes with the passes of the same invocation.
+type JobRun struct {
+	Swept       Swept // It is empty unless a sweep runs the job.
+	LastNotices []api.Notice
+	OnlyLook    bool // The process will not sweep again, so the job cannot wait to see whether a problem lasts.
+
+	in    *invocation
+	state json.RawMessage
+}
+
+// LoadState fills in the State of the last result. A state that cannot be understood counts as none.
+func (r *JobRun) LoadState(state any) { _ = json.Unmarshal(r.state, state) }
+
+// Env returns the time and the settings for the rules.
+func (r *JobRun) Env() pool.Env { return r.in.env() }
+
+// Owns reports whether a group is in scope.
+func (r *JobRun) Owns(group string) bool { return r.in.backend(group) != nil }
+
+// Postpone reports a failure that does not spoil the run's result.
+func (r *JobRun) Postpone(err error) { r.in.postpone(err) }
+
+// Supply returns the quota and shortages that all pools share.
+func (r *JobRun) Supply() *supplystore.Shared { return r.in.supply }
+
+// Nodes returns a snapshot of the Nodes, which may come from a cache.
+func (r *JobRun) Nodes(ctx context.Context) (nodes.Census, error) { return r.in.census(ctx, false) }
+
+// Records returns the records of the visible pools, sorted by ID.
+func (r *JobRun) Records(ctx context.Context) ([]*record.Record, error) { return r.in.readRecords(ctx) }
+
+// Record returns one pool's record as it is stored.
+func (r *JobRun) Record(ctx context.Context, id pool.ID) (*record.Record, error) {
+	return ledger.Read[record.Record](ctx, r.in.deps.Store, poolPrefix+string(id))
+}
+
+// UpdateRecord changes a pool's record, if it has one.
+func (r *JobRun) UpdateRecord(ctx context.Context, id pool.ID, change func(*record.Record, pool.Env)) error {
+	doc, err := r.in.openRecord(ctx, id)
+	if err != nil || !doc.Exists() {
+		return err
+	}
+	return r.in.update(ctx, doc, change)
+}
+
+// Reread runs a pass that reads the pool from its backend, if the budget allows, and returns the record.
+func (r *JobRun) Reread(ctx context.Context, id pool.ID) (*record.Record, error) {
+	return r.visit(ctx, id, prompt{cause: pace.Event, backendChanged: true})
+}
+
+// NodesChanged runs a pass for each pool whose Nodes the job has changed, since no event follows our own writes.
+func (r *JobRun) NodesChanged(ctx context.Context, ids []pool.ID) error {
+	if len(ids) == 0 || r.in.config.DryRun {
+		return nil
+	}
+	r.in.forgetCensus()
+	return each(r.in.config.Workers, ids, func(id pool.ID) error {
+		_, err := r.visit(ctx, id, prompt{cause: pace.Event, nodesChanged: true})
+		return err
+	})
+}
+
+func (r *JobRun) visit(ctx context.Context, id pool.ID, why prompt) (*record.Record, error) {
+	doc, err := r.in.openRecord(ctx, id)
+	if err == nil {
+		err = r.in.visit(ctx, doc, why)
+	}
+	return doc.Value, err
+}
+
+// Write makes one change to the cluster by calling do, unless this is a dry run. A Node that is gone needs no change.
+func (r *JobRun) Write(ctx context.Context, change Change, do func() error) (err error) {
+	if change.Node == "" {
+		return r.in.write(ctx, change, do)
+	}
+	batchErr := r.in.batch(ctx, []string{change.Node}, func() { err = r.in.write(ctx, change, do) })
+	return errors.Join(fault.Ignore(err, fault.NotFound), batchErr)
+}
+
+// Swept is what one sweep saw.
+type Swept struct {
+	Groups   []string   // These groups were listed.
+	Sets     []pool.Set // Excluded sets are among them, and a set may appear twice.
+	Partial  bool       // Some group could not be listed.
+	CalledAt time.Time  // The autoscaler's last call, as the groups' documents have it.
+}
+
+func (s *Swept) add(group string, sets []pool.Set, docs map[pool.ID]*document, listErr error) {
+	if listErr == nil {
+		s.Groups, s.Sets = append(s.Groups, group), append(s.Sets, sets...)
+	} else {
+		s.Partial = true
+	}
+	for _, doc := range docs {
+		if doc != nil && doc.Value.Visible() {
+			s.Sets = append(s.Sets, doc.Value.Set) // a list can lag, or fail
+		}
+	}
+}
+
+// IDs lists the sets that match, each once.
+func (s Swept) IDs(match func(pool.Set) bool) []string {
+	var ids []string
+	for _, set := range s.Sets {
+		if match(set) {
+			ids = append(ids, string(set.ID))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

@@ -1,0 +1,67 @@
+// Package jobs lists the work that belongs to no one pool. To add a job, give it a package that implements
+// handlers.Job, and add it to NewReconciler. A setting of its own goes in Config, and an outside system in Deps.
+package jobs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/jobs/aksnotices"
+	"headcount.dev/headcount/handlers/jobs/initialize"
+	"headcount.dev/headcount/handlers/jobs/kubeletguard"
+	"headcount.dev/headcount/handlers/jobs/otherautoscaler"
+	"headcount.dev/headcount/handlers/jobs/quota"
+	"headcount.dev/headcount/handlers/jobs/silence"
+	"headcount.dev/headcount/handlers/jobs/unmatched"
+	"headcount.dev/headcount/internal/autoscaler"
+)
+
+// Config is the handlers' settings, and those that only jobs obey.
+type Config struct {
+	handlers.Config
+	InitializeNodes  bool
+	KubeletConfig    string            // the one to guard, if any
+	AutoscalerStatus string            // namespace/name of another autoscaler's status ConfigMap, if that is to be read
+	DiscoveryTags    map[string]string // the tags that a scale set must have
+	BoundsGrace      time.Duration     // how long a name in Bounds may wait for a pool that only a watch finds
+}
+
+// Deps is the handlers' outside systems, and those that only jobs use. A job whose system is nil does not run.
+type Deps struct {
+	handlers.Deps
+	KubeletConfigs kubeletguard.API
+	Statuses       otherautoscaler.Statuses
+	AKSCluster     aksnotices.Cluster
+	RelayedCalls   func() (at time.Time, known bool) // See silence.Job.
+}
+
+// NewReconciler returns a Reconciler that runs the jobs which are turned on, in the order of this list.
+func NewReconciler(c Config, d Deps) *handlers.Reconciler {
+	add := func(on bool, job handlers.Job) {
+		if on {
+			d.Jobs = append(slices.Clip(d.Jobs), job)
+		}
+	}
+	quotas := quota.Job{Azure: d.Compute}
+	other, compares := otherautoscaler.Job{ConfigMap: c.AutoscalerStatus, Statuses: d.Statuses, Azure: d.Compute}, d.Statuses != nil && c.AutoscalerStatus != ""
+
+	add(len(c.DiscoveryTags)+len(c.Bounds) > 0, unmatched.Job{DiscoveryTags: c.DiscoveryTags, Bounds: c.Bounds, Grace: c.BoundsGrace})
+	add(d.Cluster != nil, initialize.Job{Enabled: c.InitializeNodes, VMs: d.Compute, Cluster: d.Cluster, Workers: c.Workers, Log: d.Log})
+	add(d.KubeletConfigs != nil && c.KubeletConfig != "", kubeletguard.Job{Name: c.KubeletConfig, API: d.KubeletConfigs, Log: d.Log})
+	add(c.Scaling, quotas)
+	add(d.AKSCluster != nil, aksnotices.Job{Cluster: d.AKSCluster})
+	add(compares, other)
+	add(c.Scaling && !c.DryRun && (d.Calls != nil || d.RelayedCalls != nil),
+		silence.Job{Calls: autoscaler.Calls{Local: d.Calls, SweepInterval: c.SweepInterval}, Relayed: d.RelayedCalls})
+
+	d.AfterOnlyLook = func(ctx context.Context, run *handlers.JobRun, overview *api.Overview) error {
+		if compares {
+			return quotas.AddUnscaled(ctx, run, overview, other.Status)
+		}
+		return quotas.AddUnscaled(ctx, run, overview, nil)
+	}
+	return handlers.New(c.Config, d.Deps)
+}

@@ -1,0 +1,48 @@
+// Package silence is the job that reports an autoscaler which has stopped calling headcount.
+//
+// The autoscaler calls one process, and any process may sweep. So its last call is stored, in writes that are made
+// anyway: the agent's heartbeat puts it in the roster, and serve's sweep puts it in the groups' documents.
+package silence
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/autoscaler"
+	"headcount.dev/headcount/internal/pool"
+)
+
+// Job keeps a notice from when the calls stop until the next one.
+type Job struct {
+	Calls autoscaler.Calls
+	// Relayed, if the agent passes the calls on, says when it last told of one. It reports false if that could not be read.
+	Relayed func() (at time.Time, known bool)
+}
+
+// Info implements handlers.Job.
+func (Job) Info() handlers.JobInfo {
+	return handlers.JobInfo{Name: "silence", Concerns: func(view api.Pool) bool { return view.Scalable }}
+}
+
+// Run implements handlers.Job.
+func (j Job) Run(_ context.Context, run *handlers.JobRun) (handlers.JobResult, error) {
+	calledAt, known, suspects := j.Calls.Latest(run.Swept.CalledAt), true, "its pod and log, its cloud config's address and the certificates"
+	if j.Relayed != nil {
+		calledAt, known = j.Relayed()
+		suspects = "the agent, which passes its calls on, and " + suspects
+	}
+	unchanged := handlers.JobResult{Notices: run.LastNotices}
+	switch {
+	case !known || calledAt.IsZero() && run.Swept.Partial:
+		return unchanged, nil
+	case !j.Calls.SilentSince(run.Env(), calledAt):
+		return handlers.JobResult{}, nil
+	case j.Calls.JustStarted(run.Env()):
+		return unchanged, nil
+	}
+	return handlers.JobResult{Notices: []api.Notice{{Kind: "Autoscaler", Name: "cluster-autoscaler", Reason: pool.AutoscalerSilent,
+		Message: fmt.Sprintf("the autoscaler has not called since %s, so nothing is scaled; check %s", calledAt.Format(time.RFC3339), suspects)}}}, nil
+}
