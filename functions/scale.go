@@ -11,7 +11,6 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/history"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 )
@@ -80,7 +79,7 @@ func requestOf(r *http.Request) pool.Request {
 		switch name, _, _ := strings.Cut(preference, ";"); strings.ToLower(strings.TrimSpace(name)) {
 		case "respond-async":
 			request.Async = true
-		case pace.GatherPreference:
+		case pool.GatherPreference:
 			request.Gather = true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/size"
 )
 
 const (
@@ -32,7 +33,7 @@ func (p *pass) tendNodes(ctx context.Context) error {
 			return err
 		}
 		env, latest := p.env(), p.doc.Value.Schedule.Latest
-		actions := nodes.Plan(env, p.doc.Value.ForNodes(env), census.Index)
+		actions := nodes.Plan(env, size.ForNodes(p.doc.Value.Snapshot(env)), census.Index)
 		annotates := slices.ContainsFunc(actions, func(a nodes.Action) bool { return a.Verb == nodes.Annotate })
 		if err := p.carryOut(ctx, actions); err != nil || !annotates || p.config.DryRun {
 			return err
@@ -81,7 +82,7 @@ func (p *pass) carryOut(ctx context.Context, actions []nodes.Action) error {
 // act does one action. A Node that is gone needs none.
 func (p *pass) act(ctx context.Context, action nodes.Action) (err error) {
 	cluster, node := p.deps.Cluster, action.Node
-	change := Change{Action: Action(action.Verb), Node: node.Name, Pool: p.doc.Value.ID, Reason: action.Reason}
+	change := Change{Action: Action(action.Verb), Node: node.Name, Pool: p.doc.Value.State.ID, Reason: action.Reason}
 	switch action.Verb {
 	case nodes.Annotate:
 		err = p.annotate(ctx, change, node, action.Annotations)
@@ -127,7 +128,7 @@ func (p *pass) deleteGone(ctx context.Context, deletes []nodes.Action) error {
 	}
 	var failures []error
 	for _, action := range deletes {
-		if p.doc.Value.LookupHold.Left(p.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
+		if p.doc.Value.Throttle.Lookup.Left(p.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
 			break
 		}
 		exists, err := p.deps.Compute.Exists(ctx, action.Node.ProviderID)
@@ -136,7 +137,7 @@ func (p *pass) deleteGone(ctx context.Context, deletes []nodes.Action) error {
 			p.deleted.Add(-1)
 		case err != nil:
 			// The other Nodes would only get the same answer.
-			held := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, err) })
+			held := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) { rec.Throttle.Lookup.Obey(env.Now, err) })
 			return errors.Join(append(failures, fmt.Errorf("looking for the machine of Node %s: %w", action.Node.Name, err), held)...)
 		default:
 			batchErr := p.batch(ctx, []string{action.Node.Name}, func() { err = p.act(ctx, action) })

@@ -44,14 +44,14 @@ func (r *Reconciler) announce(ctx context.Context, notices []api.Notice, reporte
 
 // publish sends what it can of the outbox, oldest first.
 func (r *Reconciler) publish(ctx context.Context, rec *record.Record) ([]api.Event, error) {
-	if env := r.env(); len(rec.Outbox) == 0 || !env.Publish || rec.Republish.Left(env.Now) > 0 {
+	if env := r.env(); len(rec.Outbox.Events) == 0 || !env.Publish || rec.Outbox.Retry.Left(env.Now) > 0 {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTime)
 	defer cancel()
 	var sent []api.Event
-	for batch := range slices.Chunk(rec.Outbox, publishBatch) {
-		if err := r.deps.Topic.Publish(ctx, r.config.ClusterName, rec.ID, batch); err != nil {
+	for batch := range slices.Chunk(rec.Outbox.Events, publishBatch) {
+		if err := r.deps.Topic.Publish(ctx, r.config.ClusterName, rec.State.ID, batch); err != nil {
 			return sent, fmt.Errorf("publishing: %w", err)
 		}
 		sent = append(sent, batch...)

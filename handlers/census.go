@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 // censusTime is all that a slow API server can cost a request that needs no proof from it.
@@ -59,12 +60,12 @@ func (in *invocation) forgetCensus() {
 
 // readNodes takes a census that is as fresh as the request and these instances need. A failure shows in the record.
 func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.Census {
-	if p.why.cause.Scales() && !p.why.request.deletes {
+	if p.why.cause.Scales() && !p.why.request.Deletes {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, censusTime)
 		defer cancel()
 	}
-	proof := p.why.request.deletes || p.doc.Value.NeedsProof(instances)
+	proof := p.why.request.Deletes || size.NeedsProof(&p.doc.Value.State, instances)
 	census, _ := p.census(ctx, proof)
 	// A record notes whether its snapshot was proof. Without this line each whole list, and the sweep after it, would rewrite them all.
 	census.Live = census.Live && (proof || !census.RarelyLive)

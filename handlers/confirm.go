@@ -21,8 +21,8 @@ type unchanged struct {
 
 // of returns what is known of one pool. That is nothing if its record has a newer reading.
 func (u unchanged) of(rec *record.Record) record.Confirmation {
-	c, excepted := u.Except[rec.ID]
-	if !excepted && u.At.After(rec.ObservedAt) {
+	c, excepted := u.Except[rec.State.ID]
+	if !excepted && u.At.After(rec.State.ObservedAt) {
 		return rec.Confirm(u.At)
 	}
 	return c
@@ -42,7 +42,7 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 		for id, doc := range docs {
 			if doc == nil {
 				state.Except[id] = old.Except[id]
-			} else if rec := doc.Value; !found[id] && rec.Visible() && !rec.Confirmed(old.of(rec)).ObservedAt.Equal(rec.Confirmed(common.of(rec)).ObservedAt) {
+			} else if rec := doc.Value; !found[id] && rec.State.Visible() && !rec.Confirmed(old.of(rec)).State.ObservedAt.Equal(rec.Confirmed(common.of(rec)).State.ObservedAt) {
 				state.Except[id] = old.of(rec)
 			}
 		}
@@ -51,10 +51,10 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 
 // confirmed returns a record with its true age, for a view. If its group cannot be read, it only looks older.
 func (r *Reconciler) confirmed(ctx context.Context, rec *record.Record) *record.Record {
-	if r.env().Age(rec.ObservedAt) < time.Second {
+	if r.env().Age(rec.State.ObservedAt) < time.Second {
 		return rec // as after most scaling requests, which need not pay for another read
 	}
-	state, err := ledger.Read[groupState](ctx, r.deps.Store, groupPrefix+rec.ID.Group())
+	state, err := ledger.Read[groupState](ctx, r.deps.Store, groupPrefix+rec.State.ID.Group())
 	if err != nil {
 		return rec
 	}

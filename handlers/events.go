@@ -127,10 +127,10 @@ func (r *Reconciler) loadOwners(ctx context.Context, a *agenda) error {
 	a.owners, a.loose = map[pool.Key]pool.ID{}, map[string][]pool.ID{}
 	records, err := r.readRecords(ctx)
 	for _, rec := range records {
-		if rec.Set.Flexible {
-			a.loose[rec.ID.Group()] = append(a.loose[rec.ID.Group()], rec.ID)
-			for _, key := range rec.Keys() {
-				a.owners[key] = rec.ID
+		if rec.State.Set.Flexible {
+			a.loose[rec.State.ID.Group()] = append(a.loose[rec.State.ID.Group()], rec.State.ID)
+			for _, key := range rec.State.Keys() {
+				a.owners[key] = rec.State.ID
 			}
 		}
 	}

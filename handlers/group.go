@@ -51,7 +51,7 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 			return err
 		case !doc.Exists():
 			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set}})
-		case !doc.Value.Set.SameParent(set):
+		case !doc.Value.State.Set.SameParent(set):
 			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set, latest: leases[set.ID]}})
 		}
 		return nil

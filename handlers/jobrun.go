@@ -111,8 +111,8 @@ func (s *Swept) add(group string, sets []pool.Set, docs map[pool.ID]*document, l
 		s.Partial = true
 	}
 	for _, doc := range docs {
-		if doc != nil && doc.Value.Visible() {
-			s.Sets = append(s.Sets, doc.Value.Set) // a list can lag, or fail
+		if doc != nil && doc.Value.State.Visible() {
+			s.Sets = append(s.Sets, doc.Value.State.Set) // a list can lag, or fail
 		}
 	}
 }

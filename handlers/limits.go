@@ -24,9 +24,9 @@ type sharedThrottles map[callKind]pace.Hold
 // unlessThrottled makes a call on the backend, unless all of its pools have been told to wait.
 func (p *pass) unlessThrottled(ctx context.Context, kind callKind, call func() error) error {
 	rec := p.doc.Value
-	key := p.backend(rec.ID.Group()).Traits().ThrottleKey
+	key := p.backend(rec.State.ID.Group()).Traits().ThrottleKey
 	// The first read of a new pool always goes ahead.
-	if p.throttles == nil && key != "" && rec.Set.Resource != "" {
+	if p.throttles == nil && key != "" && rec.State.Set.Resource != "" {
 		// If the store cannot be read, the worst that follows is one more 429.
 		if p.throttles, _ = ledger.Read[sharedThrottles](ctx, p.deps.Store, key); p.throttles == nil {
 			p.throttles = &sharedThrottles{}

@@ -40,9 +40,9 @@ func (in *invocation) addParentCalls(ctx context.Context, calls []events.Trigger
 	records, _ := in.readRecords(ctx) // A store that fails has failed the batch, which will come again.
 	var notes []history.Note
 	for _, rec := range records {
-		if parents := in.backend(rec.ID.Group()).Traits().Parents; parents != nil {
-			own := seq.Filter(calls, func(t events.Trigger) bool { return parents.IsParent(t, rec.Set) })
-			notes = append(notes, historystore.EventNotes(in.env(), rec.ID, own, nil)...)
+		if parents := in.backend(rec.State.ID.Group()).Traits().Parents; parents != nil {
+			own := seq.Filter(calls, func(t events.Trigger) bool { return parents.IsParent(t, rec.State.Set) })
+			notes = append(notes, historystore.EventNotes(in.env(), rec.State.ID, own, nil)...)
 		}
 	}
 	in.history.Add(ctx, notes)
@@ -57,7 +57,7 @@ func (g *groupPass) leasesBeforeList(ctx context.Context) map[pool.ID]pace.Lease
 	leases := map[pool.ID]pace.Lease{}
 	records, _ := g.readRecords(ctx)
 	for _, rec := range records {
-		leases[rec.ID] = rec.Schedule.Latest
+		leases[rec.State.ID] = rec.Schedule.Latest
 	}
 	return leases
 }
@@ -65,8 +65,8 @@ func (g *groupPass) leasesBeforeList(ctx context.Context) map[pool.ID]pace.Lease
 // reserveRead returns how long a background read must wait for its turn. A read that has already waited does not wait again.
 func (p *pass) reserveRead(ctx context.Context, o ReadOptions) time.Duration {
 	rec := p.doc.Value
-	if parents := p.backend(rec.ID.Group()).Traits().Parents; parents != nil && p.before.Turn == (pool.Timer{}) {
-		return parents.Reserve(ctx, rec.Set, o)
+	if parents := p.backend(rec.State.ID.Group()).Traits().Parents; parents != nil && p.before.Turn == (pool.Timer{}) {
+		return parents.Reserve(ctx, rec.State.Set, o)
 	}
 	return 0
 }

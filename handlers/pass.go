@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/remedy"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/view"
@@ -48,7 +49,7 @@ type pass struct {
 	lease        pace.Lease       // 0 if the pass may not read
 	before       pace.Schedule    // from just before the lease, so that a read which skips the list leaves it wanted
 	throttles    *sharedThrottles // loaded when first needed
-	sendsQueued  bool             // it is this pass's turn to try the queued requests
+	tries        []remedy.Try     // the remedies that this pass has claimed
 	offer        supply.Offer     // for a request that grows the pool
 	hasRead      bool
 	setFromSweep *pool.Set // the set, where a sweep's list saves reading it again
@@ -56,27 +57,16 @@ type pass struct {
 	next         time.Time // the recheck that the pass has booked, if any
 }
 
-// visit runs a pass, and schedules the recheck that it asks for.
+// visit runs a pass, queues the recheck that it asks for, and tries the remedies that are due.
 func (in *invocation) visit(ctx context.Context, doc *document, why prompt) error {
 	p := &pass{invocation: in, doc: doc, why: why}
 	next, err := p.run(ctx)
-	err = errors.Join(err, comeBack(ctx, in.Reconciler, doc, Task{Pool: doc.Value.ID, Due: next}))
+	err = errors.Join(err, comeBack(ctx, in.Reconciler, doc, Task{Pool: doc.Value.State.ID, Due: next}))
 	if err != nil {
-		return fmt.Errorf("pool %s: %w", doc.Value.ID, err)
+		return fmt.Errorf("pool %s: %w", doc.Value.State.ID, err)
 	}
-	// Only a pass that reads both the backend and the cluster retries a delete, so the budget paces those retries too.
-	// The queue's reads count: they can use up the budget, for an increase that is waiting for this very delete.
-	if (p.hasRead || p.sendsQueued) && !doc.Value.ClusterDown() && doc.Value.HasDisplaced(in.env()) {
-		p.postpone(in.retryDelete(ctx, doc))
-	}
-	if p.hasRead && doc.Value.HasReplaceable(in.env()) {
-		p.postpone(in.replaceStopped(ctx, doc))
-	}
-	if p.sendsQueued {
-		p.postpone(in.sendQueued(ctx, doc))
-	}
-	if doc.Value.DueRestore(in.env()) {
-		p.postpone(in.restore(ctx, doc))
+	for _, try := range p.tries {
+		p.postpone(p.try(ctx, try))
 	}
 	return nil
 }
@@ -101,10 +91,10 @@ func (p *pass) run(ctx context.Context) (time.Time, error) {
 // begin notes the news in the record, and takes the lease if a read is needed and allowed. If the read must
 // wait, a recheck will do it. That is how a burst of events becomes one read.
 func (p *pass) begin(ctx context.Context, news news) error {
-	return p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) {
+	return p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		p.lease, p.next = 0, time.Time{}
 		p.note(rec, env, news)
-		if pace.Admit(rec.Schedule, p.why.cause, rec.Changing(), env.Now) {
+		if pace.Admit(rec.Schedule, p.why.cause, rec.State.Changing(), env.Now) {
 			p.before = rec.Schedule
 			p.lease = rec.Schedule.Acquire(env.Now, p.why.cause)
 			return
@@ -121,8 +111,8 @@ func (p *pass) begin(ctx context.Context, news news) error {
 // note takes in all that is known before the read.
 func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	why, schedule := p.why, &rec.Schedule
-	if rec.Set.Resource == "" {
-		rec.Set.Resource = string(why.orphan)
+	if rec.State.Set.Resource == "" {
+		rec.State.Set.Resource = string(why.orphan)
 	}
 	rec.ExpirePauses(env)
 	if why.nodesChanged && len(why.events) > 0 {
@@ -132,7 +122,9 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 		rec.Match(env, news.census)
 	}
 	rec.Polled(env, news.progress)
-	p.sendsQueued = !why.cause.Scales() && rec.QueueTurn(env)
+	if !why.cause.Scales() {
+		rec.ExpireQueued(env)
+	}
 	schedule.Hold.Obey(env.Now, news.failure)
 	schedule.Unbook(why.due)
 	if l := why.listed; l != nil {
@@ -142,12 +134,12 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 				p.setFromSweep = &l.set
 			}
 		}
-		if rec.Gone || !rec.Set.Same(l.set) || rec.DueFullRefresh(env, p.config.FullRefresh) || rec.WantsTemplate(env, l.set) || rec.MayHideEviction(env) {
+		if rec.State.Gone || !rec.State.Set.Same(l.set) || rec.DueFullRefresh(env, p.config.FullRefresh) || rec.WantsTemplate(env, l.set) || remedies().Watches(env, rec) {
 			schedule.Want()
 		}
 	}
 	if why.backendChanged {
-		rec.Hear(historystore.EventNotes(env, rec.ID, why.announced, schedule.Seen)...)
+		rec.Hear(historystore.EventNotes(env, rec.State.ID, why.announced, schedule.Seen)...)
 		schedule.Want(why.events...)
 	}
 }
@@ -168,7 +160,7 @@ func (p *pass) read(ctx context.Context) look {
 	defer p.renewLease(ctx)()
 	l := p.readBackend(ctx)
 	// An increase that has skipped the list needs no Nodes. A delete always does.
-	if l.failure == nil && l.listBarred == nil && (!l.skippedList || p.why.request.deletes) {
+	if l.failure == nil && l.listBarred == nil && (!l.skippedList || p.why.request.Deletes) {
 		l.census = p.readNodes(ctx, l.Instances)
 	}
 	return l
@@ -186,9 +178,9 @@ type decision struct {
 func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 	ctx, cancel := lasting(ctx)
 	defer cancel()
-	err = p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) {
+	err = p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		var fresh record.Fresh
-		rec.Schedule.Bucket.Drew(env.Now, l.Cost, l.Remaining)
+		rec.Schedule.Listed(env.Now, l.Cost, l.Remaining)
 		d = decision{}
 		switch {
 		case l.failure != nil:
@@ -199,7 +191,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 			rec.PutOff(p.lease, p.before, l.Set)
 			rec.Schedule.Turn = l.turn
 		case l.skippedList:
-			if fresh, d.stored = rec.ObserveSet(env, p.lease, p.before, l.Set); d.stored && p.why.request.deletes {
+			if fresh, d.stored = rec.ObserveSet(env, p.lease, p.before, l.Set); d.stored && p.why.request.Deletes {
 				rec.MatchNow(env, l.census)
 			}
 		default:
@@ -207,7 +199,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 		}
 		if d.stored && p.why.cause.Scales() {
 			fresh.Offer = p.offer
-			d.write, d.refusal = p.why.request.decide(fresh)
+			d.write, d.refusal = p.why.request.Decide(fresh)
 		}
 		if d.write == nil {
 			rec.Schedule.Release(p.lease)
@@ -261,13 +253,14 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 			rec.Tended(env, done.reported, done.clusterErr)
 			rec.ProblemsSince = done.problems.FirstSeen(rec.ProblemsSince, env.Now)
 		}
-		rec.GaveBack(done.givenBack)
+		size.GaveBack(&rec.State, done.givenBack)
 		rec.Journal.Moved(done.filed)
-		rec.Published(env, done.published, done.topicErr)
+		rec.Outbox.Published(env, done.published, done.topicErr)
 		if p.deps.Topic == nil {
-			rec.Outbox = nil
+			rec.Outbox.Events = nil
 		}
-		next = rec.BookRecheck(env)
+		p.tries = remedies().Claim(env, rec)
+		next = bookRecheck(rec, env)
 	})
 	if err != nil || next.IsZero() {
 		next = p.next
@@ -281,6 +274,6 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 // postpone notes a failure that a later pass will make up for.
 func (p *pass) postpone(err error) {
 	if err != nil {
-		p.invocation.postpone(fmt.Errorf("pool %s: %w", p.doc.Value.ID, err))
+		p.invocation.postpone(fmt.Errorf("pool %s: %w", p.doc.Value.State.ID, err))
 	}
 }

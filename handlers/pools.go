@@ -33,7 +33,7 @@ func (r *Reconciler) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 		return api.Pool{}, missing(record.New(id))
 	case err != nil:
 		return api.Pool{}, err
-	case !rec.Visible():
+	case !rec.State.Visible():
 		return api.Pool{}, missing(rec)
 	}
 	view := r.view(ctx, rec)
@@ -147,7 +147,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 			return api.Overview{Cluster: name}, err
 		}
 	}
-	slices.SortFunc(records, func(a, b *record.Record) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(records, func(a, b *record.Record) int { return cmp.Compare(a.State.ID, b.State.ID) })
 	overview.Pools = r.views(env, book, records...)
 	overview.Quotas = book.Quotas(env)
 	for n, view := range overview.Pools {
@@ -182,8 +182,8 @@ func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, conf
 		switch {
 		case err != nil:
 			return share{}, err
-		case rec.Visible():
-			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.ID.Group()].of(rec))}}, nil
+		case rec.State.Visible():
+			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.State.ID.Group()].of(rec))}}, nil
 		case rec.Unread():
 			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "it has not been read yet")), nil
 		}

@@ -16,6 +16,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/seq"
+	"headcount.dev/headcount/internal/size"
 )
 
 const (
@@ -36,7 +37,7 @@ func (p *pass) gatherNews(ctx context.Context) news {
 	rec := p.doc.Value
 	n := news{progress: p.poll(ctx, false), failure: p.confirm(ctx)}
 	if p.why.nodesChanged = p.why.nodesChanged || rec.DueRepair(p.env()); p.why.nodesChanged {
-		n.census = p.readNodes(ctx, rec.Instances)
+		n.census = p.readNodes(ctx, rec.State.Instances)
 	}
 	return n
 }
@@ -44,7 +45,7 @@ func (p *pass) gatherNews(ctx context.Context) news {
 // confirm reads a set directly if a sweep's list shows a change and no whole read can follow, since a list can lag.
 func (p *pass) confirm(ctx context.Context) error {
 	now, rec, l := p.env().Now, p.doc.Value, p.why.listed
-	if l == nil || !rec.Visible() || rec.Set.Same(l.set) || rec.Schedule.Hold.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
+	if l == nil || !rec.State.Visible() || rec.State.Set.Same(l.set) || rec.Schedule.Hold.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
 		return nil
 	}
 	set, err := p.readSet(ctx, ReadOptions{Store: p.deps.Store, Listed: l.set})
@@ -57,7 +58,7 @@ func (p *pass) confirm(ctx context.Context) error {
 // readBackend reads the set and then, unless a request can do without them, its instances.
 func (p *pass) readBackend(ctx context.Context) (l look) {
 	rec, scales := p.doc.Value, p.why.cause.Scales()
-	if l.Progress = rec.Outcomes(); !scales {
+	if l.Progress = rec.State.Outcomes(); !scales {
 		// The polls come first, so that the list shows whatever the operations that have ended did.
 		maps.Copy(l.Progress, p.poll(ctx, p.why.backendChanged))
 	}
@@ -78,7 +79,7 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	var err error
 	if p.setFromSweep != nil && !ended {
 		l.Set = *p.setFromSweep
-	} else if l.Set, err = p.readSet(ctx, options); err == nil && scales && rec.Doubts(l.Set) {
+	} else if l.Set, err = p.readSet(ctx, options); err == nil && scales && size.Doubts(&rec.State, l.Set) {
 		l.Set, err = p.readSet(ctx, options) // a write will be based on this capacity
 	}
 	switch {
@@ -89,9 +90,9 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	case l.Set.Excluded:
 		return l
 	}
-	if shortcut := p.why.request.withoutList; shortcut != nil && shortcut(ctx, rec, l.Set) {
+	if p.maySkipList(ctx, l.Set) {
 		l.skippedList = true
-	} else if l.listBarred = rec.BarsList(p.env(), l.Set); l.listBarred == nil {
+	} else if l.listBarred = rec.BlocksList(p.env(), l.Set); l.listBarred == nil {
 		l.Listing, l.failure = p.readList(ctx, l.Set)
 	}
 	if l.failure == nil && l.listBarred == nil && !scales {
@@ -103,7 +104,7 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 func (p *pass) readSet(ctx context.Context, options ReadOptions) (set pool.Set, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	id := p.doc.Value.ID
+	id := p.doc.Value.State.ID
 	err = p.unlessThrottled(ctx, getCall, func() (err error) {
 		set, err = p.backend(id.Group()).Get(ctx, id, options)
 		return err
@@ -112,14 +113,14 @@ func (p *pass) readSet(ctx context.Context, options ReadOptions) (set pool.Set, 
 }
 
 func (p *pass) readList(ctx context.Context, set pool.Set) (listing pool.Listing, err error) {
-	size := len(p.doc.Value.Instances)
+	count := len(p.doc.Value.State.Instances)
 	if set.Capacity != nil {
-		size = max(size, min(*set.Capacity, 1000))
+		count = max(count, min(*set.Capacity, 1000))
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTime+time.Duration(size)*instanceTime)
+	ctx, cancel := context.WithTimeout(ctx, readTime+time.Duration(count)*instanceTime)
 	defer cancel()
 	err = p.unlessThrottled(ctx, listCall, func() (err error) {
-		listing, err = p.backend(p.doc.Value.ID.Group()).Instances(ctx, set)
+		listing, err = p.backend(p.doc.Value.State.ID.Group()).Instances(ctx, set)
 		return err
 	})
 	if err != nil {
@@ -136,9 +137,9 @@ func (p *pass) readTemplate(ctx context.Context, set pool.Set) *api.Template {
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	template, err := p.backend(rec.ID.Group()).Template(ctx, set)
+	template, err := p.backend(rec.State.ID.Group()).Template(ctx, set)
 	if err != nil {
-		p.deps.Log.LogAttrs(ctx, slog.LevelWarn, "template failed", slog.String("pool", string(rec.ID)), slog.String("error", err.Error()))
+		p.deps.Log.LogAttrs(ctx, slog.LevelWarn, "template failed", slog.String("pool", string(rec.State.ID)), slog.String("error", err.Error()))
 		return rec.FallbackTemplate(set, err)
 	}
 	return &template
@@ -148,16 +149,16 @@ func (p *pass) readTemplate(ctx context.Context, set pool.Set) *api.Template {
 func (p *pass) poll(ctx context.Context, event bool) map[int64]pool.Progress {
 	now, rec := p.env().Now, p.doc.Value
 	progress := map[int64]pool.Progress{}
-	due := seq.Filter(rec.Pollable(), func(o *pool.Operation) bool { return rec.Schedule.Hold.Left(now) == 0 && pace.MayPoll(*o, event, now) })
+	due := seq.Filter(rec.State.Pollable(), func(o *pool.Operation) bool { return rec.Schedule.Hold.Left(now) == 0 && pace.MayPoll(*o, event, now) })
 	var mu sync.Mutex
 	_ = each(p.config.Workers, due, func(operation *pool.Operation) error {
 		pollCtx, cancel := context.WithTimeout(ctx, readTime/4)
-		answer, err := p.backend(rec.ID.Group()).Poll(pollCtx, operation.Token)
+		answer, err := p.backend(rec.State.ID.Group()).Poll(pollCtx, operation.Token)
 		cancel()
 		if err != nil {
 			// No answer leaves the operation in progress; the reading still counts.
 			answer = pool.Progress{RetryAfter: fault.Of(err).RetryAfter, Throttled: fault.Is(err, fault.Throttled)}
-			p.deps.Log.LogAttrs(ctx, slog.LevelWarn, "polling failed", slog.String("pool", string(rec.ID)), slog.String("error", err.Error()))
+			p.deps.Log.LogAttrs(ctx, slog.LevelWarn, "polling failed", slog.String("pool", string(rec.State.ID)), slog.String("error", err.Error()))
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -170,7 +171,7 @@ func (p *pass) poll(ctx context.Context, event bool) map[int64]pool.Progress {
 // renewLease keeps the lease alive until the result is called. Otherwise a slow read would always be overtaken by the next.
 func (p *pass) renewLease(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	id := p.doc.Value.ID
+	id := p.doc.Value.State.ID
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
 		for {

@@ -73,7 +73,7 @@ func (r *Reconciler) updateAs(ctx context.Context, doc *document, actor api.Acto
 		return err
 	}
 	for _, entry := range added {
-		r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "size", slog.String("pool", string(doc.Value.ID)), slog.Int("from", entry.From),
+		r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "size", slog.String("pool", string(doc.Value.State.ID)), slog.Int("from", entry.From),
 			slog.Int("to", entry.To), slog.Int("observed", entry.Observed), slog.String("cause", entry.Cause), slog.Bool("failure", entry.Failure))
 	}
 	return nil
@@ -94,7 +94,7 @@ func (r *Reconciler) openVisible(ctx context.Context, id pool.ID) (*document, er
 		return nil, err
 	}
 	doc, err := r.openRecord(ctx, id)
-	if err == nil && !doc.Value.Visible() {
+	if err == nil && !doc.Value.State.Visible() {
 		err = missing(doc.Value)
 	}
 	return doc, err
@@ -103,9 +103,9 @@ func (r *Reconciler) openVisible(ctx context.Context, id pool.ID) (*document, er
 // missing is the error for a record that shows no pool.
 func missing(rec *record.Record) error {
 	if rec.Unread() {
-		return fault.New(fault.Unavailable, "pool %s has not been read yet", rec.ID)
+		return fault.New(fault.Unavailable, "pool %s has not been read yet", rec.State.ID)
 	}
-	return fault.New(fault.NotFound, "there is no pool %q", rec.ID)
+	return fault.New(fault.NotFound, "there is no pool %q", rec.State.ID)
 }
 
 // Tracked lists the pools that have a record in a store.
@@ -150,7 +150,7 @@ func (r *Reconciler) eachRecord(ctx context.Context, use func(pool.ID, *record.R
 // readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
 func (r *Reconciler) readRecords(ctx context.Context) (records []*record.Record, err error) {
 	err = r.eachRecord(ctx, func(_ pool.ID, rec *record.Record, err error) error {
-		if err == nil && rec.Visible() {
+		if err == nil && rec.State.Visible() {
 			records = append(records, rec)
 		}
 		if ledger.Unreadable(err) {
@@ -158,7 +158,7 @@ func (r *Reconciler) readRecords(ctx context.Context) (records []*record.Record,
 		}
 		return fault.Ignore(err, fault.NotFound)
 	})
-	slices.SortFunc(records, func(a, b *record.Record) int { return strings.Compare(string(a.ID), string(b.ID)) })
+	slices.SortFunc(records, func(a, b *record.Record) int { return strings.Compare(string(a.State.ID), string(b.State.ID)) })
 	return records, err
 }
 

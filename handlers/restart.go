@@ -48,7 +48,7 @@ func (r *Reconciler) takeOver(ctx context.Context, shared bool) (hasPools bool, 
 						schedule.Restart()
 					}
 				})
-				visible.CompareAndSwap(false, doc.Value.Visible())
+				visible.CompareAndSwap(false, doc.Value.State.Visible())
 			}
 		case kind == groupPrefix && r.backend(name) != nil:
 			err = restart[groupState](ctx, r.deps.Store, key)

@@ -27,24 +27,14 @@ const (
 	lastLeasePause  = 800 * time.Millisecond
 )
 
-// request is one way of scaling a pool.
+// request is a scaling request with what only the handlers need to know of it.
 type request struct {
-	actor api.Actor // who asked; empty for a write that headcount starts by itself
+	record.Request
+	once bool // no caller waits, so a recheck is soon enough for another round
 
-	deletes bool // so it needs a live census
-	partial bool // it takes as many as the quota has room for
-	patient bool // it does not wait for the lease, since it is queued or can be
-	once    bool // no caller waits, so a recheck is soon enough for another round
-
-	// barred, if set, says from the record alone why nothing can be sent now.
-	barred func(*record.Record, pool.Env) error
-	// withoutList, if set, reports whether the set that was just read makes its list needless.
-	withoutList func(context.Context, *record.Record, pool.Set) bool
-	// decide returns the write to send, if there is one.
-	decide func(record.Fresh) (*size.Write, error)
 	// unanswered, if set, takes decide's place once a write has had no answer.
 	unanswered func(record.Fresh) (*size.Write, error)
-	// queue, if set, stores the request in place of an error that waiting will end.
+	// queue, if set, stores an Async request that cannot be written now.
 	queue func(context.Context, *document) error
 }
 
@@ -53,14 +43,14 @@ func (r *Reconciler) scale(ctx context.Context, doc *document, req request) (api
 	ctx, cancel := context.WithTimeout(ctx, scaleTime)
 	defer cancel()
 	var err error
-	if req.barred != nil {
-		err = req.barred(doc.Value, r.env())
+	if req.Blocked != nil {
+		err = req.Blocked(doc.Value, r.env())
 	}
 	barred := err != nil
 	if !barred {
 		err = r.rounds(ctx, doc, req)
 	}
-	if req.queue != nil && size.MayQueue(err) {
+	if req.Async && req.queue != nil && size.MayQueue(err) {
 		err = req.queue(ctx, doc)
 	} else if barred || (req.once && size.MayQueue(err)) {
 		return api.Pool{}, err
@@ -71,7 +61,7 @@ func (r *Reconciler) scale(ctx context.Context, doc *document, req request) (api
 // rounds reads, decides and writes, and does so again if another writer comes first or a reply is lost.
 func (r *Reconciler) rounds(ctx context.Context, doc *document, req request) (err error) {
 	cause := pace.Request
-	if req.patient {
+	if req.Async {
 		cause = pace.Patient
 	}
 	for round := range maxScaleRounds {
@@ -82,7 +72,7 @@ func (r *Reconciler) rounds(ctx context.Context, doc *document, req request) (er
 			break
 		}
 		if sent && fault.Is(err, fault.Unavailable) && req.unanswered != nil {
-			req.decide = req.unanswered
+			req.Decide = req.unanswered
 		}
 		r.deps.Clock.Sleep(time.Duration(round) * roundPause)
 	}
@@ -95,11 +85,11 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 		return false, false, err
 	}
 	l := p.read(ctx)
-	if p.why.request.partial {
+	if p.why.request.Partial {
 		p.offer = p.share(ctx, p.doc.Value)
 	}
 	if gaveUp := ctx.Err(); gaveUp != nil {
-		p.why.request.decide = func(record.Fresh) (*size.Write, error) { return nil, gaveUp }
+		p.why.request.Decide = func(record.Fresh) (*size.Write, error) { return nil, gaveUp }
 	}
 	d, err := p.commit(ctx, l)
 	switch {
@@ -112,13 +102,13 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 	case l.listBarred != nil:
 		return false, false, l.listBarred
 	case !d.stored:
-		return true, false, size.NotNow("other requests keep changing pool %s", p.doc.Value.ID)
+		return true, false, size.NotNow("other requests keep changing pool %s", p.doc.Value.State.ID)
 	case d.write == nil:
 		// A delete that has found the pool near its minimum lists it in the next round.
-		return l.skippedList && p.why.request.deletes && size.MayQueue(d.refusal), false, d.refusal
+		return l.skippedList && p.why.request.Deletes && size.MayQueue(d.refusal), false, d.refusal
 	}
 	p.share(ctx, p.doc.Value) // the other pools must know of the write before Azure does
-	if err = p.send(ctx, *d.write); p.why.request.partial && fault.Is(err, fault.Rejected) {
+	if err = p.send(ctx, *d.write); p.why.request.Partial && fault.Is(err, fault.Rejected) {
 		// A refusal for quota says how many would have fitted.
 		after := p.share(ctx, p.doc.Value)
 		return after.Quota != nil && after.Fits > 0 && (p.offer.Quota == nil || after.Fits < p.offer.Fits), true, err
@@ -135,15 +125,15 @@ func (p *pass) awaitLease(ctx context.Context) error {
 		if err := p.doc.Value.Schedule.Hold.Err(p.env().Now); err != nil {
 			return err
 		}
-		if p.why.request.patient {
+		if p.why.request.Async {
 			break
 		}
 		p.deps.Clock.Sleep(pause)
 		if err := errors.Join(ctx.Err(), p.doc.Reload(ctx)); err != nil {
-			return fmt.Errorf("waiting for another request on pool %s: %w", p.doc.Value.ID, err)
+			return fmt.Errorf("waiting for another request on pool %s: %w", p.doc.Value.State.ID, err)
 		}
 	}
-	return size.NotNow("another request still holds pool %s", p.doc.Value.ID)
+	return size.NotNow("another request still holds pool %s", p.doc.Value.State.ID)
 }
 
 // unread words a failed read so that it passes neither for a refused write nor for a pool that does not exist.
@@ -158,7 +148,7 @@ func unread(err error) error {
 func (p *pass) send(ctx context.Context, w size.Write) error {
 	sendCtx, cancel := lasting(ctx)
 	defer cancel()
-	set, backend := p.doc.Value.Set, p.backend(p.doc.Value.ID.Group())
+	set, backend := p.doc.Value.State.Set, p.backend(p.doc.Value.State.ID.Group())
 	var accepted pool.Acceptance
 	defer p.renewLease(sendCtx)()
 	kind := resizeCall
@@ -167,7 +157,7 @@ func (p *pass) send(ctx context.Context, w size.Write) error {
 	}
 	sendErr := p.unlessThrottled(sendCtx, kind, func() (err error) {
 		if kind == deleteCall {
-			accepted.Token, err = backend.Delete(sendCtx, set, instancesNamed(p.doc.Value.Instances, w.Delete))
+			accepted.Token, err = backend.Delete(sendCtx, set, instancesNamed(p.doc.Value.State.Instances, w.Delete))
 		} else {
 			accepted, err = backend.Resize(sendCtx, set, w.Capacity)
 		}
@@ -176,7 +166,7 @@ func (p *pass) send(ctx context.Context, w size.Write) error {
 
 	ctx, cancel = lasting(ctx)
 	defer cancel()
-	if err := p.updateAs(ctx, p.doc, p.why.request.actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, sendErr) }); err != nil {
+	if err := p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, sendErr) }); err != nil {
 		return fault.New(fault.Unavailable, "the write's outcome could not be recorded; the next read settles it: %v", err)
 	}
 	return sendErr
@@ -197,17 +187,17 @@ func instancesNamed(listed []pool.Instance, names []string) []pool.Instance {
 func (r *Reconciler) answer(ctx context.Context, doc *document, outcome error) (api.Pool, error) {
 	ctx, cancel := lasting(ctx)
 	defer cancel()
-	task := Task{Pool: doc.Value.ID}
+	task := Task{Pool: doc.Value.State.ID}
 	err := r.update(ctx, doc, func(rec *record.Record, env pool.Env) {
 		rec.Repair = pool.StartTimer(env.Now, 0)
-		task.Due = rec.BookRecheck(env)
+		task.Due = bookRecheck(rec, env)
 	})
 	if err == nil {
 		err = comeBack(ctx, r, doc, task)
 	}
 	if err != nil {
 		// The outcome stands all the same: the sweep does what the recheck would have.
-		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.ID)), slog.String("error", err.Error()))
+		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.State.ID)), slog.String("error", err.Error()))
 	}
 	in := r.invoke()
 	defer in.logPostponed(ctx)

@@ -12,22 +12,16 @@ import (
 
 // A large set takes many calls to list. This file lets a request do without that; package size says when.
 
-func (r *Reconciler) growsWithoutList(patient bool) func(context.Context, *record.Record, pool.Set) bool {
-	return func(_ context.Context, rec *record.Record, set pool.Set) bool {
-		return rec.MayGrowUnlisted(r.env(), set, patient)
+// maySkipList reports whether the set that was just read lets the pass's request do without the list of instances.
+func (p *pass) maySkipList(ctx context.Context, set pool.Set) bool {
+	rec, req, env := p.doc.Value, p.why.request, p.env()
+	if req.Victims == nil {
+		return req.Grows && size.MayGrowUnlisted(rec.Snapshot(env), set, req.Async)
 	}
-}
-
-// deleting starts the request for a delete. Where the list has many pages, it reads only the victims.
-func (r *Reconciler) deleting(victimsIn func(*record.Record) []pool.Instance) request {
-	return request{
-		deletes: true,
-		barred:  func(rec *record.Record, env pool.Env) error { return rec.BarsDelete(env, victimsIn(rec)) },
-		withoutList: func(ctx context.Context, rec *record.Record, set pool.Set) bool {
-			env, victims := r.env(), victimsIn(rec)
-			return rec.Schedule.Cost > 1 && rec.LookupHold.Left(env.Now) == 0 && rec.MayShrinkUnlisted(env, set, victims) && r.unchanged(ctx, rec.ID, victims)
-		},
-	}
+	// Where the list has many pages, a delete reads only its victims.
+	victims := req.Victims(rec)
+	return rec.Schedule.Cost > 1 && rec.Throttle.Lookup.Left(env.Now) == 0 &&
+		size.MayShrinkUnlisted(rec.Snapshot(env), set, victims) && p.unchanged(ctx, rec.State.ID, victims)
 }
 
 // unchanged reads each instance, and reports whether all are as stored. Any doubt is for the list to settle.
@@ -48,7 +42,7 @@ func (r *Reconciler) unchanged(ctx context.Context, id pool.ID, instances []pool
 	})
 	if fault.Is(err, fault.Throttled) {
 		if doc, openErr := r.openRecord(ctx, id); openErr == nil {
-			_ = r.update(ctx, doc, func(rec *record.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, err) }) // at worst it is throttled again
+			_ = r.update(ctx, doc, func(rec *record.Record, env pool.Env) { rec.Throttle.Lookup.Obey(env.Now, err) }) // at worst it is throttled again
 		}
 	}
 	return !doubt.Load()

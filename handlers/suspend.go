@@ -28,7 +28,7 @@ func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
 				if refused.Load() {
 					return nil
 				}
-				change := Change{Action: Action(action.Verb), Node: action.Node.Name, Pool: p.doc.Value.ID, Reason: action.Reason}
+				change := Change{Action: Action(action.Verb), Node: action.Node.Name, Pool: p.doc.Value.State.ID, Reason: action.Reason}
 				err := p.write(ctx, change, func() error { return p.deps.Cluster.SetSuspended(ctx, action.Node, action.Verb == nodes.Suspend) })
 				if fault.Is(err, fault.Rejected) {
 					refused.Store(true)

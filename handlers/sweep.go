@@ -29,7 +29,7 @@ type listed struct {
 
 // credible reports whether the set may be taken as it is. A list can lag, so a change in it needs confirming.
 func (l *listed) credible(rec *record.Record) bool {
-	return l != nil && (l.confirmed || rec.Set.Same(l.set) || rec.Set.ID == "")
+	return l != nil && (l.confirmed || rec.State.Set.Same(l.set) || rec.State.Set.ID == "")
 }
 
 func (l *listed) matches(rec *record.Record) bool {
@@ -149,7 +149,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 
 // quiet reports whether a pool's pass is unlikely to call the backend.
 func (r *Reconciler) quiet(rec *record.Record, why prompt) bool {
-	return !why.backendChanged && why.listed.matches(rec) && !rec.Changing() && !rec.DueFullRefresh(r.env(), r.config.FullRefresh) && !rec.MayHideEviction(r.env())
+	return !why.backendChanged && why.listed.matches(rec) && !rec.State.Changing() && !rec.DueFullRefresh(r.env(), r.config.FullRefresh) && !remedies().Watches(r.env(), rec)
 }
 
 // visitAll visits some of the group's pools, and confirms those that needed no more than the list.
@@ -202,9 +202,9 @@ func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, li
 // needsOwnRead reports whether a pool that its group's list did not show must be read directly.
 func (g *groupPass) needsOwnRead(rec *record.Record, listErr error) bool {
 	env := g.env()
-	observedAt := rec.Confirmed(g.doc.Value.of(rec)).ObservedAt
+	observedAt := rec.Confirmed(g.doc.Value.of(rec)).State.ObservedAt
 	// A list can lag, so only a direct read shows that a set missing from it is deleted.
-	missed := answered(listErr) && !rec.Gone
-	aging := !fault.Is(listErr, fault.Throttled) && rec.Visible() && env.Now.Sub(observedAt) >= unlistedTime
+	missed := answered(listErr) && !rec.State.Gone
+	aging := !fault.Is(listErr, fault.Throttled) && rec.State.Visible() && env.Now.Sub(observedAt) >= unlistedTime
 	return missed || aging || rec.DueFullRefresh(env, g.config.FullRefresh)
 }

@@ -18,14 +18,21 @@ import (
 const limitsKey = "limits/aks"
 
 type limits struct {
-	RetryAfter pace.Hold  `json:"hold,omitzero"`
-	Reads      pace.Looks `json:"looks,omitzero"`
+	RetryAfter pace.Hold   `json:"hold,omitzero"`
+	Reads      pace.Bucket `json:"looks,omitzero"`
 }
+
+// readRate is what the pools' background reads may use. AKS allows 60 calls at once and then one a second, and we keep to
+// half of that. The lists of a group take 15 at once and 6 a minute, and this is the rest.
+func readRate() pace.Rate { return pace.Rate{Burst: 15, Refill: 2500 * time.Millisecond} }
 
 // Reserve takes a turn at reading AKS, and returns the wait for it. A Get that will not call AKS needs no turn.
 func (b *Backend) Reserve(ctx context.Context, set pool.Set, o handlers.ReadOptions) (wait time.Duration) {
 	if o.Store != nil && set.Agent.Exists() && !o.Listed.Agent.Exists() {
-		updateLimits(ctx, o.Store, func(l *limits) { wait = l.Reads.Draw(b.now()) })
+		updateLimits(ctx, o.Store, func(l *limits) {
+			l.Reads.Take(b.now(), readRate(), 1)
+			wait = l.Reads.Wait(b.now(), readRate(), 0)
+		})
 	}
 	return wait
 }

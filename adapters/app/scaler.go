@@ -5,7 +5,6 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/history"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -32,7 +31,7 @@ func (s Scaler) scale(ctx context.Context, id pool.ID, path string, body any, re
 	header := map[string]string{"Idempotency-Key": request.IdempotencyKey, history.ActorHeader: string(request.Actor)}
 	if request.Async {
 		if header["Prefer"] = "respond-async"; request.Gather {
-			header["Prefer"] += ", " + pace.GatherPreference
+			header["Prefer"] += ", " + pool.GatherPreference
 		}
 	}
 	return s.view(ctx, id, call{path: path, key: s.options.ScaleKey, header: header, body: body, async: request.Async})

@@ -10,8 +10,8 @@ import (
 
 // UsageUpTo returns the usage of a pool that someone else may scale up to this maximum.
 func UsageUpTo(rec *record.Record, maximum int) supply.Holding {
-	shape := rec.Set.Shape
-	return supply.Holding{Pool: rec.ID, Kind: supply.KindOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.Held(), Max: maximum}
+	shape := rec.State.Set.Shape
+	return supply.Holding{Pool: rec.State.ID, Kind: supply.KindOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.State.Held(), Max: maximum}
 }
 
 // Reader reads the quota for any pool, since the stored supply has only the pools that headcount scales.

@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/seq"
+	"headcount.dev/headcount/internal/size"
 )
 
 // The reasons of the notices about a pool.
@@ -36,8 +37,8 @@ type Drift struct {
 // Differs reports whether a target is at odds with the pool. The autoscaler may leave out the instances that are
 // being deleted and, where it scales down by deallocating, the stopped ones.
 func Differs(env pool.Env, g Group, rec *record.Record) bool {
-	left := seq.Count(rec.Describe(env), func(i api.Instance) bool { return i.Phase == api.Stopped || i.Phase == api.Deleting })
-	return g.Target > rec.Capacity || g.Target < rec.Capacity-left
+	left := seq.Count(size.Describe(rec.Snapshot(env)), func(i api.Instance) bool { return i.Phase == api.Stopped || i.Phase == api.Deleting })
+	return g.Target > rec.State.Capacity || g.Target < rec.State.Capacity-left
 }
 
 // Follow returns the drift after another status that differs. A new target starts it afresh, as in a busy pool whose cache only lags.
@@ -56,10 +57,10 @@ func (d Drift) Lasted(at time.Time) bool {
 // Notice tells of a drift, which only a single look does before it has lasted.
 func (d Drift) Notice(rec *record.Record, lasted bool) api.Notice {
 	effect := "it may add too many Nodes, or remove VMs with its next scale-up"
-	if d.Target > rec.Capacity {
+	if d.Target > rec.State.Capacity {
 		effect = "it may wait for Nodes that are not coming"
 	}
-	numbers := fmt.Sprintf("the autoscaler's target is %d, but Azure's capacity is %d", d.Target, rec.Capacity)
+	numbers := fmt.Sprintf("the autoscaler's target is %d, but Azure's capacity is %d", d.Target, rec.State.Capacity)
 	if !lasted {
 		return notice(rec, TargetDiffers, fmt.Sprintf("%s; if that lasts over %.0f minutes, its cache does not explain it, and %s", numbers, cacheTime.Minutes(), effect))
 	}
@@ -87,7 +88,7 @@ func BackoffNotice(env pool.Env, g Group, rec *record.Record, quota string) api.
 
 // lastFailure outlives the failed instance, which the autoscaler soon deletes.
 func lastFailure(env pool.Env, rec *record.Record) *api.Failure {
-	for _, i := range slices.Backward(rec.Instances) {
+	for _, i := range slices.Backward(rec.State.Instances) {
 		if i.Failure != nil && !i.HadNode {
 			return i.Failure
 		}
@@ -109,5 +110,5 @@ func QuotaLeft(quotas []api.Quota, vms int) string {
 }
 
 func notice(rec *record.Record, reason, message string) api.Notice {
-	return api.Notice{Kind: "Pool", Name: string(rec.ID), Reason: reason, Message: message}
+	return api.Notice{Kind: "Pool", Name: string(rec.State.ID), Reason: reason, Message: message}
 }

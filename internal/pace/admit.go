@@ -12,7 +12,7 @@ const (
 	Listed               // a sweep has found the pool in its group's list
 	Sweep                // a sweep is about to list the group, or run the job, in any case
 	Request              // a caller waits for the pool to be scaled
-	Patient              // a request that is queued, or may be
+	Patient              // an asynchronous request, which is queued or can be
 )
 
 // Scales reports whether the cause is a scaling request.
@@ -20,8 +20,8 @@ func (c Cause) Scales() bool {
 	return c == Request || c == Patient
 }
 
-// Admit decides whether a read may start now. Changing means that the thing to read was last seen on its
-// way somewhere, as a pool is while it creates VMs. That is worth a read even if no event asks for one.
+// Admit decides whether a read may start now. Changing means that the last reading showed work in progress, such as VMs being
+// created. That is worth another read even if no event asks for one.
 func Admit(s Schedule, cause Cause, changing bool, now time.Time) bool {
 	switch cause {
 	case Event:
@@ -31,13 +31,14 @@ func Admit(s Schedule, cause Cause, changing bool, now time.Time) bool {
 	case Listed:
 		return (s.NeedsRead() || changing) && s.Wait(now) == 0
 	case Sweep:
-		// Its list costs nothing extra, so it may as well be the read that was needed.
+		// A sweep lists the group anyway, so that list may as well count as the read that was needed.
 		return s.NeedsRead() && s.Hold.Left(now) == 0
 	case Request:
-		// It ignores the budget and overtakes a background read, but waits for another request.
+		// A request ignores the budget and interrupts a background read, but it waits for another request.
 		return s.Hold.Left(now) == 0 && !s.Scaling(now)
 	case Patient:
-		// It also lets a list of many pages end. If each request overtook it, a busy pool would never be listed.
+		// An asynchronous request also waits for a list of many pages. If every request interrupted that list, a busy pool would never
+		// be listed.
 		return s.Hold.Left(now) == 0 && !s.Scaling(now) && (s.Cost <= 1 || s.Term.Left(now) == 0)
 	}
 	return false

@@ -10,16 +10,16 @@ import (
 // LeaseTime is how long a lease lasts unless it is renewed, and so how long a dead holder keeps others waiting.
 const LeaseTime = 15 * time.Second
 
-// Lease is the right to read something and store the result. Leases are numbered, and only the latest
-// is valid. So an older reading never replaces a newer one, and no clocks need to agree. 0 is no lease.
+// Lease is the right to read something and store the result. Leases are numbered, and only the latest is valid. So an older
+// reading never replaces a newer one, and no clocks need to agree. The number 0 means no lease.
 type Lease int64
 
 // Acquire takes the lease for a read that Admit has allowed, and charges the read's first call.
 func (s *Schedule) Acquire(now time.Time, cause Cause) Lease {
 	s.Latest, s.Linger, s.Turn = s.Latest+1, pool.Timer{}, pool.Timer{}
 	s.Wanted, s.Urgent, s.Term, s.ForRequest = false, false, pool.StartTimer(now, LeaseTime), cause.Scales()
-	if s.Used, s.UsedAt = s.used(now)+1, now; !cause.Scales() {
-		s.Used = min(s.Used, budgetBurst)
+	if s.Budget.Take(now, budgetRate(), 1); !cause.Scales() {
+		s.Budget.forgiveDebt(budgetRate())
 	}
 	return s.Latest
 }
@@ -50,8 +50,8 @@ func (s *Schedule) Revoke() {
 	s.Wanted = true
 }
 
-// Finish charges a reading that took cost calls, and reports whether it may be stored.
-// A scaling request keeps its lease, since it has yet to write.
+// Finish charges the budget for a reading that took cost calls, and reports whether the reading may be stored. A scaling request
+// keeps its lease, because it still has to write.
 func (s *Schedule) Finish(lease Lease, cost int) bool {
 	if s.charge(lease, cost); lease != s.Latest {
 		return false
@@ -63,21 +63,21 @@ func (s *Schedule) Finish(lease Lease, cost int) bool {
 	return true
 }
 
-// SkipList is Finish for a request that has read only the set. Azure limits those calls apart, so it costs
-// nothing. It also leaves wanted whatever was before the lease was acquired.
+// SkipList is Finish for a request that has read only the set. Azure limits that call separately, so the budget is not charged.
+// If a read was wanted before the lease was acquired, it is still wanted.
 func (s *Schedule) SkipList(lease Lease, before Schedule) bool {
 	s.charge(lease, 0)
 	s.Wanted, s.Urgent = s.Wanted || before.NeedsRead(), s.Urgent || before.Urgent
 	return lease == s.Latest
 }
 
-// Fail charges a reading that took cost calls and got no answer, and asks for another after a back-off.
+// Fail charges the budget for a reading that took cost calls and failed, and asks for another after a back-off.
 func (s *Schedule) Fail(now time.Time, lease Lease, cost int, err error) {
 	s.charge(lease, max(cost, 1))
 	s.Cost = max(s.Cost, cost)
 	if fault.Is(err, fault.Throttled) && cost > 0 && s.Cost > 1 {
 		// After a Retry-After there is room for one call only, and a list of many pages would fail again.
-		s.Bucket = Bucket{Missing: bucketSize, At: now}
+		s.Listed(now, cost, new(0))
 	}
 	s.Hold.Obey(now, err)
 	if lease == s.Latest {
@@ -88,10 +88,11 @@ func (s *Schedule) Fail(now time.Time, lease Lease, cost int, err error) {
 	}
 }
 
-// charge settles the calls of a reading, of which Acquire has charged one. They count even if the reading is thrown away.
+// charge takes a reading's calls from the budget, less the one that Acquire has taken. They count even if the reading is thrown
+// away.
 func (s *Schedule) charge(lease Lease, cost int) {
-	if s.Used = max(0, s.Used+float64(cost-1)); s.ForRequest && lease == s.Latest && cost > 0 {
-		// Requests may use the budget up, but run up no debt that would stop background reads for long.
-		s.Used = min(s.Used, budgetBurst)
+	if s.Budget.Take(s.Budget.From, budgetRate(), cost-1); s.ForRequest && lease == s.Latest && cost > 0 {
+		// Requests may use up the budget, but they leave no debt, which could stop the background reads for a long time.
+		s.Budget.forgiveDebt(budgetRate())
 	}
 }

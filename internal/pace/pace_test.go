@@ -14,10 +14,14 @@ import (
 
 func start() time.Time { return time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC) }
 
+func used(calls int) (b Bucket) {
+	b.Take(start(), budgetRate(), calls)
+	return b
+}
+
 func TestAdmit(t *testing.T) {
 	now := start()
 	minute := pool.StartTimer(now, time.Minute)
-	used := func(calls float64) Budget { return Budget{Used: calls, UsedAt: now} }
 	for name, c := range map[string]struct {
 		schedule Schedule
 		changing bool
@@ -30,12 +34,12 @@ func TestAdmit(t *testing.T) {
 		"wanted":                       {Schedule{Wanted: true, Backoff: minute}, false, "ERLSQP"},
 		"wanted, only the reserve":     {Schedule{Wanted: true, Budget: used(14)}, false, "ERLSQP"},
 		"wanted, no budget":            {Schedule{Wanted: true, Budget: used(15)}, false, "SQP"},
-		"wanted, too many pages":       {Schedule{Wanted: true, Budget: Budget{Used: 6, UsedAt: now, Cost: 10}}, false, "SQP"},
+		"wanted, too many pages":       {Schedule{Wanted: true, Budget: used(6), Cost: 10}, false, "SQP"},
 		"urgent, no budget":            {Schedule{Wanted: true, Urgent: true, Budget: used(15)}, false, "ERLSQP"},
 		"wanted, after a failure":      {Schedule{Wanted: true, Fault: "no", Backoff: minute}, false, "ELSQP"},
 		"throttled":                    {Schedule{Wanted: true, Urgent: true, Hold: Hold{minute}}, true, ""},
 		"someone reads":                {Schedule{Wanted: true, Term: minute}, true, "SQP"},
-		"someone reads many pages":     {Schedule{Term: minute, Budget: Budget{Cost: 2}}, true, "SQ"},
+		"someone reads many pages":     {Schedule{Term: minute, Cost: 2}, true, "SQ"},
 		"someone scales":               {Schedule{Term: minute, ForRequest: true}, true, "S"},
 		"the holder of the lease died": {Schedule{Term: pool.StartTimer(now.Add(-LeaseTime), LeaseTime), ForRequest: true}, false, "ERLSQP"},
 	} {
@@ -192,16 +196,16 @@ func TestWhatAReadingIsCharged(t *testing.T) {
 	now := start()
 	for name, c := range map[string]struct {
 		read func(*Schedule)
-		want float64
+		want int
 	}{
 		"ten pages":              {func(s *Schedule) { s.Finish(s.Acquire(now, Event), 10) }, 20},
 		"ten pages, thrown away": {func(s *Schedule) { l := s.Acquire(now, Event); s.Revoke(); s.Finish(l, 10) }, 20},
 		"a request's ten pages":  {func(s *Schedule) { s.Finish(s.Acquire(now, Request), 10) }, 15},
 		"only the set":           {func(s *Schedule) { s.SkipList(s.Acquire(now, Request), Schedule{}) }, 10},
 	} {
-		s := Schedule{Budget: Budget{Used: 10, UsedAt: now}}
-		if c.read(&s); s.Used != c.want {
-			t.Errorf("%s: %v calls are used, want %v", name, s.Used, c.want)
+		s := Schedule{Budget: used(10)}
+		if c.read(&s); s.Budget != used(c.want) {
+			t.Errorf("%s: the budget is %v, want %v calls used", name, s.Budget, c.want)
 		}
 	}
 }
@@ -218,9 +222,9 @@ func TestNoListStartsThatTheBucketCannotFinish(t *testing.T) {
 		"Azure does not say":         {10, nil, time.Minute},
 		"a pool without that bucket": {1, nil, 0},
 	} {
-		s := Schedule{Wanted: true, Urgent: true, Budget: Budget{Cost: c.pages}}
+		s := Schedule{Wanted: true, Urgent: true, Cost: c.pages}
 		for range 40 {
-			s.Bucket.Drew(now, c.pages, c.remaining)
+			s.Listed(now, c.pages, c.remaining)
 		}
 		if got := s.Wait(now); got != c.want {
 			t.Errorf("%s: the wait is %s, want %s", name, got, c.want)
@@ -230,7 +234,7 @@ func TestNoListStartsThatTheBucketCannotFinish(t *testing.T) {
 
 func TestOnlyALongListWaitsForAWaveOfNodes(t *testing.T) {
 	for pages, want := range map[int]time.Duration{1: 0, 10: 3 * time.Second} {
-		s, later := Schedule{Budget: Budget{Cost: pages}}, start().Add(2*time.Second)
+		s, later := Schedule{Cost: pages}, start().Add(2*time.Second)
 		for _, now := range []time.Time{start(), later} {
 			s.ExpectMore(now)
 			s.Want()

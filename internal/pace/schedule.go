@@ -1,5 +1,5 @@
-// Package pace decides when a pool, a group or a job may be looked at, and when to come back to it.
-// All that it knows is in a Schedule, which is stored, so it holds across invocations and processes.
+// Package pace decides when a pool, a group or a job may be read, and when to come back to it. All that it knows is in a
+// Schedule, which is stored, so its limits hold across invocations and processes.
 package pace
 
 import (
@@ -16,7 +16,7 @@ const (
 	lateTime = time.Minute
 	// lastRetry is the longest wait for a job's retry. After that the job is left to the sweep.
 	lastRetry = 32 * time.Second
-	// lingerTime is how long a list of many pages waits for more Nodes to change.
+	// lingerTime is how long a list of many pages is put off after a Node has changed, in case more Nodes follow.
 	lingerTime = 5 * time.Second
 	maxSeen    = 64
 )
@@ -33,16 +33,18 @@ func (p *Paced) Pacing() *Schedule {
 
 // Schedule merges and rations the reads of one thing.
 type Schedule struct {
-	Latest     Lease      `json:"epoch"`               // moves on whenever a lease begins or ends
+	Latest     Lease      `json:"epoch"`               // goes up whenever a lease begins or ends
 	Term       pool.Timer `json:"claim,omitzero"`      // set while that lease is held
 	ForRequest bool       `json:"exclusive,omitempty"` // a scaling request holds it
-	Budget
-	Bucket Bucket `json:"bucket,omitzero"`
 
-	Wanted  bool       `json:"wanted,omitempty"` // something has happened that no reading covers
+	Budget Bucket `json:"budget,omitzero"` // the calls that background reads may make
+	Lists  Bucket `json:"lists,omitzero"`  // our estimate of Azure's own bucket for lists
+	Cost   int    `json:"cost,omitempty"`  // the calls that the last reading took, which is our guess for the next
+
+	Wanted  bool       `json:"wanted,omitempty"` // something has happened since the last reading began
 	Urgent  bool       `json:"urgent,omitempty"` // the next read may ignore the budget
 	Seen    []string   `json:"seen,omitempty"`   // the last events that made a read wanted
-	Linger  pool.Timer `json:"linger,omitzero"`  // runs while that read waits for the rest of a wave
+	Linger  pool.Timer `json:"linger,omitzero"`  // runs while that read waits for more Nodes to change
 	Turn    pool.Timer `json:"turn,omitzero"`    // set while that read has a look at AKS booked, and runs until then
 	Hold    Hold       `json:"hold,omitzero"`
 	Backoff pool.Timer `json:"backoff,omitzero"`
@@ -63,8 +65,8 @@ func (s *Schedule) Want(events ...string) {
 	s.Wanted = true
 }
 
-// ExpectMore comes before Want when the news is of Nodes. Those come and go in waves, and the budget has
-// room for only one list of many pages, so such a list had better not start with the first of them.
+// ExpectMore is called before Want when Nodes have changed. Nodes come and go in waves, and the budget has room for only one
+// list of many pages. So such a list waits a little, instead of starting at the first Node.
 func (s *Schedule) ExpectMore(now time.Time) {
 	if s.Cost > 1 && !s.NeedsRead() {
 		s.Linger = pool.StartTimer(now, lingerTime)
@@ -78,17 +80,18 @@ func (s *Schedule) NeedsRead() bool {
 
 // Wait is how long a background read must wait for the budget, the bucket, a Retry-After and the lease.
 func (s *Schedule) Wait(now time.Time) time.Duration {
-	wait := max(s.Hold.Left(now), s.Term.Left(now), s.Bucket.Wait(now, s.Cost))
+	wait := max(s.Hold.Left(now), s.Term.Left(now), s.UntilList(now, s.Cost))
 	switch {
 	case s.Urgent:
 		return wait
 	case s.NeedsRead():
-		return max(wait, s.wait(now, 0), s.Linger.Left(now), s.Turn.Left(now))
+		return max(wait, s.untilBudget(now, 0), s.Linger.Left(now), s.Turn.Left(now))
 	}
-	return max(wait, s.wait(now, budgetReserve))
+	return max(wait, s.untilBudget(now, budgetReserve))
 }
 
-// NextRead is Wait, or the back-off if that is longer. News needs no back-off, unless reads are failing.
+// NextRead is Wait, or the back-off if that is longer. A read that an event has asked for skips the back-off, unless reads are
+// failing.
 func (s *Schedule) NextRead(now time.Time) time.Duration {
 	if s.Urgent || (s.NeedsRead() && s.Fault == "") {
 		return s.Wait(now)
@@ -119,8 +122,8 @@ func (s *Schedule) Restart() {
 	}
 }
 
-// Book notes a recheck after the given wait, and returns its time. The caller must then put it on the queue,
-// or Unbook it. The time is zero if a recheck that comes soon enough is booked already.
+// Book records a recheck after the given wait, and returns its time. The caller must then put the recheck on the queue, or call
+// Unbook. The time is zero if a recheck that comes soon enough is recorded already.
 func (s *Schedule) Book(now time.Time, wait time.Duration) time.Time {
 	due := now.Add(wait)
 	if s.Booked.After(now.Add(-lateTime)) && s.Booked.Before(due.Add(time.Second)) {
@@ -137,8 +140,8 @@ func (s *Schedule) Unbook(due time.Time) {
 	}
 }
 
-// Retry books another run of a job that left work undone. An event starts five tries, from 2 to 32 seconds
-// apart, and shares them with the events before it. A sweep books none, since the next sweep will come.
+// Retry schedules another run of a job that has left work undone. An event starts a series of five tries, from 2 to 32 seconds
+// apart, which replaces any earlier series. A sweep schedules none, since the next sweep will run the job anyway.
 func (s *Schedule) Retry(now time.Time, cause Cause) time.Time {
 	if cause == Sweep || (cause == Recheck && s.Backoff.For >= lastRetry) {
 		return time.Time{}

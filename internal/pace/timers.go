@@ -8,26 +8,27 @@ import (
 )
 
 const (
-	firstBackoff = 2 * time.Second
+	// FirstBackoff is the shortest wait between two tries.
+	FirstBackoff = 2 * time.Second
 	lastBackoff  = 5 * time.Minute
 )
 
-// Backoff returns the step that follows a timer: twice as long, from 2 seconds up to 5 minutes.
+// Backoff returns the timer that follows the last one: twice as long, from 2 seconds up to 5 minutes.
 func Backoff(last pool.Timer, now time.Time) pool.Timer {
-	return pool.StartTimer(now, min(max(2*last.For, firstBackoff), lastBackoff))
+	return pool.StartTimer(now, min(max(2*last.For, FirstBackoff), lastBackoff))
 }
 
-// Hold is a Retry-After that is being obeyed.
+// Hold runs until a Retry-After has passed.
 type Hold struct{ pool.Timer }
 
-// Obey starts the hold if err is a throttling.
+// Obey starts the timer if err is a Throttled error.
 func (h *Hold) Obey(now time.Time, err error) {
 	if fault.Is(err, fault.Throttled) {
 		h.Timer = pool.StartTimer(now, fault.Of(err).RetryAfter)
 	}
 }
 
-// Err is the error for a call that the hold forbids, or nil once it has run out.
+// Err returns a Throttled error while the timer runs, and nil afterwards.
 func (h Hold) Err(now time.Time) error {
 	left := h.Left(now)
 	if left == 0 {
@@ -43,12 +44,7 @@ func PollLater(o *pool.Operation, last pool.Progress, now time.Time) {
 	o.Poll, o.Throttled = pool.StartTimer(now, max(last.RetryAfter, interval)), last.Throttled
 }
 
-// MayPoll reports whether an operation may be polled now. An event hints at news, so it may come early.
+// MayPoll reports whether an operation may be polled now. After an event it may be polled early, since it has probably ended.
 func MayPoll(o pool.Operation, event bool, now time.Time) bool {
 	return o.Poll.Left(now) == 0 || (event && !o.Throttled)
-}
-
-// NextTurn is the wait before the next try at sending queued requests. It stays short, since pods are waiting.
-func NextTurn(last pool.Timer, now time.Time) pool.Timer {
-	return pool.StartTimer(now, min(Backoff(last, now).For, 8*time.Second))
 }

@@ -16,18 +16,19 @@ const (
 	FinishUpgrade = "remove the cause, and finish the upgrade with az aks nodepool upgrade"
 )
 
-// AgentPool is what AKS says of the agent pool behind a scale set. It is read before the set, so whatever
-// AKS had finished by then shows in the set, and whatever it begins later changes the ETag. The zero value is none.
+// AgentPool is what AKS says of the agent pool behind a scale set. The zero value means that the set has none.
+//
+// It is read before the set. So the set shows whatever AKS had finished by then, and whatever AKS begins later changes the ETag.
 type AgentPool struct {
 	Name        string `json:"name"`
 	Unread      bool   `json:"unread,omitempty"` // AKS gave no answer, so only the name and the hold are known
 	ETag        string `json:"etag,omitempty"`
-	Count       int    `json:"count,omitempty"` // nobody knows whether this is the set's size, or a goal that AKS has stored
+	Count       int    `json:"count,omitempty"` // it is not known whether this is the set's size, or a goal that AKS has stored
 	System      bool   `json:"system,omitempty"`
 	Autoscaled  bool   `json:"autoscaled,omitempty"`  // AKS's own autoscaler is on
-	MaxCount    int    `json:"maxCount,omitempty"`    // the most that it may grow the pool to
+	MaxCount    int    `json:"maxCount,omitempty"`    // the largest size that this autoscaler may grow the pool to
 	Deallocates bool   `json:"deallocates,omitempty"` // its scale-down mode keeps VMs, and a higher count starts those first
-	Watched     bool   `json:"watched,omitempty"`     // the settings do not let us scale it in any case
+	Watched     bool   `json:"watched,omitempty"`     // the settings only let us watch it
 	Busy        bool   `json:"busy,omitempty"`        // an operation is under way, and AKS takes one at a time
 
 	Failure *api.Failure `json:"failure,omitempty"` // why the last operation failed, if it did
@@ -38,7 +39,7 @@ type AgentPool struct {
 // Hold is a reason to leave a pool alone. The zero value is none.
 type Hold struct {
 	Why   string `json:"why"`
-	Brief bool   `json:"brief,omitempty"` // a request may as well wait for it to end
+	Brief bool   `json:"brief,omitempty"` // it should end soon, so a request waits for it
 }
 
 // AgentNode is what an agent pool gives its Nodes.
@@ -50,12 +51,12 @@ type AgentNode struct {
 	Kubernetes  string            `json:"kubernetes,omitempty"`
 }
 
-// Exists reports whether the set has an agent pool, and so is never written itself.
+// Exists reports whether the set has an agent pool. If so, headcount writes to the agent pool and never to the set.
 func (a AgentPool) Exists() bool {
 	return a.Name != ""
 }
 
-// Same reports whether two looks at an agent pool agree.
+// Same reports whether two reads of an agent pool agree.
 func (a AgentPool) Same(other AgentPool) bool {
 	return reflect.DeepEqual(a, other)
 }

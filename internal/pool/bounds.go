@@ -14,7 +14,7 @@ type Bounds struct {
 	Min, Max int
 }
 
-// ErrNoBounds is not a mistake: such a pool is only tracked and annotated.
+// ErrNoBounds means that a pool has no bounds. That is not a mistake: such a pool is tracked and annotated, but not scaled.
 var ErrNoBounds = errors.New("it has no minimum and maximum size")
 
 // ParseBounds reads a minimum and a maximum.

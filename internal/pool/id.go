@@ -32,7 +32,7 @@ func KeyOf(providerID string) Key {
 	return Key(scheme + "://" + rest)
 }
 
-// Parent is the key of the resource that this one lies under: for a Uniform VM, its set.
+// Parent returns the key of the resource that contains this one. For a VM of a Uniform set, that is the set.
 func (k Key) Parent() Key {
 	parent := string(k)
 	for range 2 {

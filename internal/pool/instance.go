@@ -7,7 +7,7 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// State is an instance's provisioning state. Any that the rules do not tell apart is Provisioned.
+// State is an instance's provisioning state. Every state that the rules do not care about is Provisioned.
 type State string
 
 // The provisioning states.
@@ -32,7 +32,7 @@ const (
 // Instance is one member of a pool.
 type Instance struct {
 	Name        string       `json:"name"`          // how the backend addresses it; a later VM may get the same
-	UID         string       `json:"uid,omitempty"` // tells it from that later VM; Azure's vmId
+	UID         string       `json:"uid,omitempty"` // Azure's vmId, which tells it from a later VM of the same name
 	ProviderID  string       `json:"providerID"`
 	Hostname    string       `json:"hostname,omitempty"` // lower case
 	Alias       string       `json:"alias,omitempty"`    // another name that its Node may have
@@ -40,18 +40,18 @@ type Instance struct {
 	Power       Power        `json:"power,omitempty"`
 	Deallocated bool         `json:"deallocated,omitempty"` // it is stopped and has lost its hardware, or is about to
 	Updating    bool         `json:"updating,omitempty"`    // it is deallocated, but an operation on it is under way, such as a start
-	Failure     *api.Failure `json:"failure,omitempty"`     // while it is Creating, one that may yet pass
+	Failure     *api.Failure `json:"failure,omitempty"`     // an instance that is still Creating may recover from it
 	Owner       string       `json:"owner,omitempty"`       // who else has it in a pool, if anyone
 	Protected   string       `json:"protected,omitempty"`   // why it must not be deleted, if it must not
 	HadNode     bool         `json:"hadNode,omitempty"`
 
-	// Only the ledger knows the rest.
+	// The backend does not give the fields below. The ledger keeps them.
 	Node          Link      `json:"node,omitzero"`
 	Lookalikes    []Link    `json:"lookalikes,omitempty"`   // the other Nodes that could be this VM
 	Since         time.Time `json:"since,omitzero"`         // when it was first listed in this state
 	DeallocatedAt time.Time `json:"deallocatedAt,omitzero"` // when it was first listed as deallocated
 	AskedAt       time.Time `json:"askedAt,omitzero"`       // when we were asked for it, until its Node is Ready
-	Newcomer      bool      `json:"newcomer,omitempty"`     // it came after the pool's first reading
+	Newcomer      bool      `json:"newcomer,omitempty"`     // it was created after the pool's first reading
 	NeverJoined   bool      `json:"neverJoined,omitempty"`  // it was failing, and no Node came in time
 }
 
@@ -63,8 +63,8 @@ type Link struct {
 	Preempted  bool      `json:"preempted,omitempty"`
 	Cordoned   bool      `json:"cordoned,omitempty"`   // no new pods are put on it, as while it is drained
 	Mismatched bool      `json:"mismatched,omitempty"` // it lacks the VM's providerID, and is not about to get it
-	Kept       bool      `json:"kept,omitempty"`       // it has, and will go on having, the annotation that disables scale-down
-	Starting   time.Time `json:"starting,omitzero"`    // when it registered, until it can first take pods
+	Kept       bool      `json:"kept,omitempty"`       // it has the annotation that disables scale-down, and we are not about to remove it
+	Starting   time.Time `json:"starting,omitzero"`    // when it registered; zero once it can take pods
 }
 
 // LinksOf lists every Node that could be the instance, its own first.
@@ -75,7 +75,7 @@ func LinksOf(i Instance) []Link {
 	return slices.Concat([]Link{i.Node}, i.Lookalikes)
 }
 
-// VM tells an instance from an earlier or later one with the same name.
+// VM identifies an instance. It tells it apart from an earlier or a later one of the same name.
 type VM struct{ Name, UID string }
 
 // VMOf identifies an instance.

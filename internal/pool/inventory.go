@@ -12,7 +12,7 @@ type Inventory struct {
 	Instances  []Instance `json:"instances,omitempty"`
 	Departed   []Key      `json:"departed,omitempty"` // the last instances to leave the list
 	NoShrink   string     `json:"noShrink,omitempty"` // as the last Listing had it
-	Outdated   bool       `json:"outdated,omitempty"` // likewise
+	Outdated   bool       `json:"outdated,omitempty"` // as the last Listing had it
 	Gone       bool       `json:"gone,omitempty"`     // the set is deleted; the record stays for its Nodes
 	ObservedAt time.Time  `json:"observedAt,omitzero"`
 	ListedAt   time.Time  `json:"listedAt,omitzero"`

@@ -12,12 +12,12 @@ type Operation struct {
 	Stage   api.Stage `json:"stage"`
 	At      time.Time `json:"at"`               // when it reached this stage
 	Token   string    `json:"token,omitempty"`  // for polling; without one, readings settle it
-	Outcome Outcome   `json:"outcome,omitzero"` // waits here for a reading that shows its effects
+	Outcome Outcome   `json:"outcome,omitzero"` // kept here until a reading shows its effects
 	Actor   api.Actor `json:"actor,omitempty"`  // who asked for it, until it is accepted
 
 	// Package pace sets these two.
-	Poll      Timer `json:"poll,omitzero"`       // runs until the next poll, or the next try
-	Throttled bool  `json:"throttled,omitempty"` // Poll is a Retry-After, which not even an event may cut short
+	Poll      Timer `json:"poll,omitzero"`       // runs until the next poll
+	Throttled bool  `json:"throttled,omitempty"` // Poll is a Retry-After, so an event must not cut it short
 }
 
 // Status is how far a long operation has come.
@@ -46,7 +46,7 @@ type Progress struct {
 	Throttled  bool // the poll itself was throttled, so RetryAfter must be obeyed
 }
 
-// Acceptance is a backend's yes to a write.
+// Acceptance is a backend's answer to a write that it has accepted.
 type Acceptance struct {
 	Token     string // to poll the operation with; empty if there is nothing to poll
 	ETag      string // the one that the write has left the set with, if the backend says

@@ -17,8 +17,8 @@ type Policy struct {
 	Preview         bool // scaling is off only because this is a dry run
 	Publish         bool // keep outgoing events in the outbox
 	DeleteGoneNodes bool
-	ShortageMemory  time.Duration // how long a failed allocation keeps like pools from being offered
-	GoneNodeGrace   time.Duration // how old a Node must be for that
+	ShortageMemory  time.Duration // how long after a failed allocation similar pools are not offered
+	GoneNodeGrace   time.Duration // how old a Node must be before it is deleted for lack of a VM
 	StartupTaints   []string      // keys, besides those that IsStartupTaint knows
 }
 
@@ -29,7 +29,7 @@ type Env struct {
 	Actor api.Actor // whose request it serves
 }
 
-// Age is the time since t. It ignores the sign, so that a time from a clock that ran ahead still grows old.
+// Age returns the time since t. It ignores the sign, so that a time from a clock that ran ahead still expires.
 func (e Env) Age(t time.Time) time.Duration {
 	return e.Now.Sub(t).Abs()
 }

@@ -18,7 +18,7 @@ type Set struct {
 	Flexible bool   `json:"flexible,omitempty"`
 	Replaces bool   `json:"replaces,omitempty"` // an instance that leaves is replaced, unless the capacity is lowered
 	Manager  string `json:"manager,omitempty"`  // who else scales it, if anyone
-	Excluded bool   `json:"excluded,omitempty"` // it exists, but lacks what makes it one of ours
+	Excluded bool   `json:"excluded,omitempty"` // it exists, but lacks a discovery tag or is otherwise out of scope
 
 	Overprovisions bool `json:"overprovisions,omitempty"` // it grows past its capacity, and drops the slowest VMs
 
@@ -58,7 +58,7 @@ type Shape struct {
 	Reservation string `json:"reservation,omitempty"` // the ID of its capacity reservation group, in lower case
 }
 
-// Same reports whether two looks at a set give no reason to list its instances again.
+// Same reports whether two reads of a set give no reason to list its instances again.
 func (s Set) Same(other Set) bool {
 	sameCapacity := s.Capacity == other.Capacity || (s.Capacity != nil && other.Capacity != nil && *s.Capacity == *other.Capacity)
 	return sameCapacity && s.UID == other.UID && s.ETag == other.ETag && s.Busy == other.Busy && s.Failed == other.Failed &&
@@ -80,7 +80,7 @@ type Listing struct {
 	Remaining *int   // calls left in that bucket, if the last reply said; also set with an error
 }
 
-// Reading is one complete look at a pool: operations first, then the set, then its instances.
+// Reading is one complete read of a pool: first its operations, then the set, and then its instances.
 type Reading struct {
 	Progress map[int64]Progress // by operation ID, as known before the set was read
 	Set      Set

@@ -15,3 +15,6 @@ type Request struct {
 	// Gather says that more increases may follow at once, so that they may be sent together. It needs Async.
 	Gather bool
 }
+
+// GatherPreference is the name of Request.Gather in the Prefer header.
+const GatherPreference = "gather"

@@ -1,10 +1,9 @@
 package pool
 
-import (
-	"time"
-)
+import "time"
 
-// Timer runs for a while from a start. Unlike a stored deadline, it ends soon even if the clock that set it was wrong.
+// Timer runs for a duration from a start time. Unlike a stored deadline, it ends in time even if the clock that started it was
+// wrong.
 type Timer struct {
 	From time.Time     `json:"from"`
 	For  time.Duration `json:"for"`

@@ -10,29 +10,31 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// This file keeps Record.Growth: it tells from the new instances whether a scale-up has succeeded or failed.
+// This file keeps Record.Growth up to date. It tells from the new instances whether a scale-up has succeeded or failed.
 
 const (
-	// giveUpTime is how long a new VM must have gone without a Node for its delete to mean a failure, and not a change of mind.
+	// giveUpTime is how long a new VM must have been without a Node before its delete counts as a failed scale-up. An earlier delete
+	// may only mean that the VM is no longer needed.
 	giveUpTime = 5 * time.Minute
-	// notRegistered is the code of that failure. Azure knows nothing of it.
+	// notRegistered is our code for that failure, which Azure knows nothing of.
 	notRegistered = "NodeNotRegistered"
 )
 
 // arrivals is what one decision has seen of the pool's new instances.
 type arrivals struct {
 	failure *api.Failure
-	refused int  // how many VMs Azure failed to give with it
+	refused int  // how many VMs that failure cost
 	outside bool // someone else asked for them
 	cameUp  int
-	// registered holds the instances that had had a Node before the decision. It is nil unless the pool waits for one more.
+	// registered holds the instances that had had a Node before the decision. It is nil unless the last failure was a VM that never
+	// registered.
 	registered map[pool.VM]bool
 }
 
-func (r *Record) openArrivals() (a arrivals) {
+func openArrivals(r *Record) (a arrivals) {
 	if failure := r.Growth.Failure; failure != nil && failure.Code == notRegistered {
 		a.registered = map[pool.VM]bool{}
-		for _, i := range r.Instances {
+		for _, i := range r.State.Instances {
 			a.registered[pool.VMOf(i)] = i.HadNode
 		}
 	}
@@ -53,30 +55,31 @@ func (j *journal) noteArrival(i pool.Instance, change api.PhaseChange) {
 	}
 }
 
-// waitedInVain reports whether an instance that we were asked for has had its time to register, and surely has not.
+// waitedInVain reports whether an instance that we asked for has had enough time to register a Node, and surely has none.
 func (j *journal) waitedInVain(i pool.Instance) bool {
-	return !i.AskedAt.IsZero() && j.env.Age(i.AskedAt) >= giveUpTime && !j.record.Blind && len(pool.LinksOf(i)) == 0
+	return !i.AskedAt.IsZero() && j.pool.Age(i.AskedAt) >= giveUpTime && !j.pool.Nodes.Blind && len(pool.LinksOf(i)) == 0
 }
 
 // closeGrowth notes the failure or the success that a decision has seen.
 func (j *journal) closeGrowth() {
-	r, a := j.record, j.arrivals
+	r, s, a := j.record, j.pool, j.arrivals
 	g := &r.Growth
 	switch {
-	// A VM that got its hardware may have joined in spite of its failure, and only the cluster can tell.
-	case a.failure != nil && (a.failure.Class == api.OutOfResources || !r.ClusterDown()):
-		g.Failure, g.FailedAt, g.Asked = a.failure, j.env.Now, a.refused
-		g.Outside, g.Stragglers = a.outside, r.Coming()
-	// Where VMs come up and do not register, only a new Node is a success.
+	// A VM that got its hardware may have registered in spite of its failure. Only the cluster can tell, so that failure counts only
+	// while the cluster can be read.
+	case a.failure != nil && (a.failure.Class == api.OutOfResources || !s.Nodes.ClusterDown()):
+		g.Failure, g.FailedAt, g.Asked = a.failure, j.pool.Now, a.refused
+		g.Outside, g.Stragglers = a.outside, s.Coming()
+	// If the last failure was a VM that came up and never registered, only a new Node counts as a success.
 	case a.registered != nil:
-		if slices.ContainsFunc(r.Instances, func(i pool.Instance) bool { return i.HadNode && !a.registered[pool.VMOf(i)] }) {
-			*g = Growth{Growth: supply.Growth{GrewAt: j.env.Now}}
+		if slices.ContainsFunc(s.Instances, func(i pool.Instance) bool { return i.HadNode && !a.registered[pool.VMOf(i)] }) {
+			*g = Growth{Growth: supply.Growth{GrewAt: j.pool.Now}}
 		} else if a.cameUp > 0 {
-			g.GrewAt = j.env.Now
+			g.GrewAt = j.pool.Now
 		}
 	case a.cameUp > g.Stragglers:
-		*g = Growth{Growth: supply.Growth{GrewAt: j.env.Now}}
+		*g = Growth{Growth: supply.Growth{GrewAt: j.pool.Now}}
 	case g.Stragglers > 0:
-		g.Stragglers = min(g.Stragglers-a.cameUp, r.Coming())
+		g.Stragglers = min(g.Stragglers-a.cameUp, s.Coming())
 	}
 }

@@ -12,31 +12,33 @@ import (
 
 // This file joins a pool to the supply that all pools share.
 
-// Growth is how the pool's scale-ups have gone.
+// Growth is the outcome of the pool's latest scale-ups.
 type Growth struct {
 	supply.Growth
-	Outside bool `json:"outside,omitempty"` // someone else asked for the instance that failed, so the pool does not warn
-	// Stragglers were on their way before the failure, so their coming up does not end it.
+	Outside bool `json:"outside,omitempty"` // someone else asked for the instance that failed, so the failure is not one of the pool's problems
+	// Stragglers counts the instances that were already being created when the failure came. Their coming up does not show that it
+	// is over.
 	Stragglers int `json:"stragglers,omitempty"`
 }
 
-// Holding is what the pool has of the supply. It is empty unless we scale the pool, and it is a scale set.
+// Holding returns how much of the shared supply the pool uses. It is empty unless we scale the pool and its VMs count against
+// the quota.
 func (r *Record) Holding(env pool.Env) supply.Holding {
 	env.Scaling = env.Scaling || env.Preview
-	bounds, err := r.Scalable(env.Policy)
-	if err != nil || !pool.IsScaleSet(r.Set.Resource) {
-		return supply.Holding{Pool: r.ID}
+	bounds, err := r.Snapshot(env).Scalable()
+	if err != nil || !r.Snapshot(env).Traits().UsesQuota {
+		return supply.Holding{Pool: r.State.ID}
 	}
-	shape := r.Set.Shape
+	shape := r.State.Set.Shape
 	return supply.Holding{
-		Pool: r.ID, Kind: supply.KindOf(shape), Pinned: shape.Pinned, Prepaid: shape.Prepaid, Reservation: shape.Reservation,
-		Held: r.Held(), Sending: r.sending(), Queued: r.Unsent(), Max: bounds.Max, Growth: r.Growth.Growth,
+		Pool: r.State.ID, Kind: supply.KindOf(shape), Pinned: shape.Pinned, Prepaid: shape.Prepaid, Reservation: shape.Reservation,
+		Held: r.State.Held(), Sending: sending(r.State.Increases), Queued: r.State.Unsent(), Max: bounds.Max, Growth: r.Growth.Growth,
 	}
 }
 
 // sending counts the VMs of the increases that Azure has not answered.
-func (r *Record) sending() (vms int) {
-	for _, increase := range r.Increases {
+func sending(increases []size.Increase) (vms int) {
+	for _, increase := range increases {
 		if increase.Stage == api.Sent {
 			vms += increase.Request.Delta
 		}
@@ -47,11 +49,11 @@ func (r *Record) sending() (vms int) {
 // Fit cuts a partial request down to what the maximum and the quota have room for.
 func (r *Record) Fit(env pool.Env, request size.Receipt, offer supply.Offer) (size.Receipt, error) {
 	if offer.Quota == nil {
-		return r.State.Fit(env, request, request.Delta)
+		return size.Fit(r.Snapshot(env), request, request.Delta)
 	}
-	request, err := r.State.Fit(env, request, offer.Fits)
+	request, err := size.Fit(r.Snapshot(env), request, offer.Fits)
 	if err == nil && request.Delta == 0 {
-		err = &fault.Error{Kind: fault.Refused, Code: pool.QuotaCode, Message: fmt.Sprintf("the quota has no room for pool %s: %s", r.ID, offer.Quota.Message)}
+		err = &fault.Error{Kind: fault.Refused, Code: pool.QuotaCode, Message: fmt.Sprintf("the quota has no room for pool %s: %s", r.State.ID, offer.Quota.Message)}
 	}
 	return request, err
 }

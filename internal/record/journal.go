@@ -16,42 +16,44 @@ import (
 
 const maxHistory = 100
 
-// journal compares a record before and after a decision, and writes the history and the outbox from
-// the difference. So no rule can forget them, and both are stored in the same write as the change.
+// journal compares a record before and after a decision, and writes the history and the outgoing events from the difference.
+// That way no rule can forget them, and they are stored in the same write as the change itself.
 type journal struct {
-	env    pool.Env
+	pool   size.Snapshot
 	record *Record
 	causes []string
 	failed bool
 
 	arrivals arrivals
 
-	known, restoring bool
+	known            bool
+	restoring        bool // a write of ours takes the capacity back down
 	target, observed int
-	capacity         int                        // the one read, or one that we had written since
+	capacity         int                        // the capacity that was last read, or that we had written since
 	phases           map[string]api.PhaseChange // by instance name
 	uids             map[string]string
 	options          pool.Options
 
-	// For the timeline.
+	// These are for the entries that `headcount history` shows.
 	was      earlier
 	notes    []history.Note
 	sized    bool // a request or its failure explains the change of the target
-	caughtUp int  // how far the target fell for our deletes of failed instances, which have their entries
+	caughtUp int  // how far the target fell for our deletes of failed instances; those deletes have their own entries
 }
 
 func (r *Record) open(env pool.Env) *journal {
-	j := &journal{env: env, record: r, known: r.Visible(), restoring: r.restoring(), target: r.Target(), observed: r.Capacity, options: r.Options()}
-	j.capacity, j.was, j.arrivals = r.Capacity, r.earlier(), r.openArrivals()
-	r.FollowDrained(env)
-	for _, increase := range r.Increases {
+	j := &journal{pool: r.Snapshot(env), record: r, known: r.State.Visible(), target: r.State.Target(), observed: r.State.Capacity, options: r.State.Options()}
+	j.capacity, j.was, j.arrivals = r.State.Capacity, earlierOf(&r.State), openArrivals(r)
+	j.restoring = slices.ContainsFunc(r.State.Increases, func(i size.Increase) bool { return i.Restores() || i.Lowers })
+	size.FollowDrained(r.Snapshot(env))
+	for _, increase := range r.State.Increases {
 		if !increase.Reflected && increase.Stage != api.Sent {
 			j.capacity = increase.To
 		}
 	}
-	j.phases, j.uids = make(map[string]api.PhaseChange, len(r.Instances)), make(map[string]string, len(r.Instances))
-	for n, phase := range r.Phases() {
-		instance := r.Instances[n]
+	j.phases, j.uids = make(map[string]api.PhaseChange, len(r.State.Instances)), make(map[string]string, len(r.State.Instances))
+	for n, phase := range r.State.Phases() {
+		instance := r.State.Instances[n]
 		j.phases[instance.Name] = api.PhaseChange{ProviderID: size.Spelling(instance), Node: instance.Node.Name, From: phase}
 		j.uids[instance.Name] = instance.UID
 	}
@@ -80,7 +82,7 @@ func (j *journal) add(facts []size.Fact) {
 			if j.arrivals.failure, j.arrivals.refused = fact.Failure, 0; !fact.Unasked {
 				j.arrivals.refused = fact.Count
 			}
-			j.record.emit(j.env, api.ScaleUpFailed, api.ScaleUpFailure{Pool: j.record.ID, Delta: fact.Count, Error: fact.Failure})
+			j.emit(api.ScaleUpFailed, api.ScaleUpFailure{Pool: j.pool.ID, Delta: fact.Count, Error: fact.Failure})
 		case size.Decreased:
 			j.note("gave up %s that had not come", text.Count(fact.Count, "instance"))
 		case size.PlaceholdersDeleted:
@@ -91,10 +93,9 @@ func (j *journal) add(facts []size.Fact) {
 			j.note("delete of instance %s queued", names)
 		case size.QueuedDeleteDropped:
 			j.fail("the queued delete of instance %s was dropped: %v", names, fact.Refusal)
-			j.record.LastDropped = &Dropping{At: j.env.Now, Why: text.Clip(strings.Join(j.causes, "; "), 800)}
+			j.record.LastDropped = &Dropping{At: j.pool.Now, Why: text.Clip(strings.Join(j.causes, "; "), 800)}
 		case size.DeleteFailed:
 			j.fail("delete of instance %s failed: %s", names, fact.Failure)
-			j.record.HoldReplacement(j.env)
 		case size.RetryRefused:
 			j.fail("the displaced delete of instance %s is not sent again: %v", names, fact.Refusal)
 		case size.RestoreAccepted:
@@ -117,20 +118,20 @@ func spareWords(spare int) string {
 
 // moved reports whether a size or a phase has changed so far.
 func (j *journal) moved() bool {
-	r := j.record
-	for n, phase := range r.Phases() {
-		if j.phases[r.Instances[n].Name].From != phase {
+	s := j.pool
+	for n, phase := range s.Phases() {
+		if j.phases[s.Instances[n].Name].From != phase {
 			return true
 		}
 	}
-	return len(r.Instances) != len(j.phases) || r.Capacity != j.observed || len(j.causes) > 0
+	return len(s.Instances) != len(j.phases) || s.Capacity != j.observed || len(j.causes) > 0
 }
 
 func (j *journal) close() {
-	if !j.known && !j.record.Visible() {
+	if !j.known && !j.pool.Visible() {
 		return
 	}
-	j.record.FollowDrained(j.env)
+	size.FollowDrained(j.pool)
 	j.closeTimeline()
 	j.closePhases()
 	j.closeGrowth()
@@ -139,30 +140,30 @@ func (j *journal) close() {
 }
 
 func (j *journal) closePhases() {
-	r := j.record
-	for n, phase := range r.Phases() {
-		instance := r.Instances[n]
+	s := j.pool
+	for n, phase := range s.Phases() {
+		instance := s.Instances[n]
 		if uid := j.uids[instance.Name]; uid != "" && uid != instance.UID {
 			j.emitGone(instance.Name) // a new VM has taken its name
 		}
-		change := api.PhaseChange{Pool: r.ID, ProviderID: size.Spelling(instance), Node: instance.Node.Name, From: j.phases[instance.Name].From, To: phase}
+		change := api.PhaseChange{Pool: s.ID, ProviderID: size.Spelling(instance), Node: instance.Node.Name, From: j.phases[instance.Name].From, To: phase}
 		delete(j.phases, instance.Name)
 		if change.From == phase {
 			continue
 		}
 		if j.known {
-			r.emit(j.env, api.PhaseChanged, change)
+			j.emit(api.PhaseChanged, change)
 			j.noteArrival(instance, change)
 		}
 		if phase == api.Failed {
 			change.Error = instance.Failure
-			r.emit(j.env, api.InstanceFailed, change)
+			j.emit(api.InstanceFailed, change)
 			if !j.failed {
 				j.fail("instance %s failed: %s", instance.Name, instance.Failure.Code)
 			}
 		}
 	}
-	if r.Set.Excluded {
+	if s.Set.Excluded {
 		return // its instances still exist
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.phases)) {
@@ -172,51 +173,51 @@ func (j *journal) closePhases() {
 
 func (j *journal) emitGone(name string) {
 	change := j.phases[name]
-	change.Pool, change.To = j.record.ID, api.Gone
-	j.record.emit(j.env, api.PhaseChanged, change)
+	change.Pool, change.To = j.pool.ID, api.Gone
+	j.emit(api.PhaseChanged, change)
 	delete(j.phases, name)
 }
 
 func (j *journal) closeSize() {
-	r := j.record
-	target := r.Target()
+	r, s := j.record, j.pool
+	target := s.Target()
 	switch {
 	case !j.known:
 		j.causes = slices.Insert(j.causes, 0, "first reading")
 	case len(j.causes) > 0:
-	case target > j.target && target <= j.capacity && r.Capacity <= j.capacity:
+	case target > j.target && target <= j.capacity && s.Capacity <= j.capacity:
 		j.note("%s", j.refilled())
 	case target < j.target && j.restoring:
 		j.note("the capacity shows the count that we set back")
 	case target != j.target:
-		j.note("changed outside headcount: the capacity went from %d to %d", j.observed, r.Capacity)
-	case r.Capacity != j.observed:
+		j.note("changed outside headcount: the capacity went from %d to %d", j.observed, s.Capacity)
+	case s.Capacity != j.observed:
 		j.note("the capacity caught up")
 	default:
 		return
 	}
-	change := api.SizeChange{At: j.env.Now, From: j.target, To: target, Observed: r.Capacity, Cause: strings.Join(j.causes, "; "), Failure: j.failed}
+	change := api.SizeChange{At: j.pool.Now, From: j.target, To: target, Observed: s.Capacity, Cause: strings.Join(j.causes, "; "), Failure: j.failed}
 	r.History = seq.Last(append(r.History, change), maxHistory)
-	if (target != j.target || !j.known) && !r.Set.Excluded {
-		r.emit(j.env, api.CapacityChanged, api.CapacityChange{
-			Pool: r.ID, From: change.From, To: target, ObservedCapacity: r.Capacity, ExpectedNodes: r.Expected(), Cause: change.Cause,
+	if (target != j.target || !j.known) && !s.Set.Excluded {
+		j.emit(api.CapacityChanged, api.CapacityChange{
+			Pool: s.ID, From: change.From, To: target, ObservedCapacity: s.Capacity, ExpectedNodes: s.Expected(), Cause: change.Cause,
 		})
 	}
 }
 
 func (j *journal) refilled() string {
-	return fmt.Sprintf("the capacity stays at %d, so new instances fill the places of those that we deleted", j.record.Capacity)
+	return fmt.Sprintf("the capacity stays at %d, so new instances fill the places of those that we deleted", j.pool.Capacity)
 }
 
 func (j *journal) closeOptions() {
-	r := j.record
-	options := r.Options()
+	s := j.pool
+	options := s.Options()
 	if !maps.Equal(options.Values, j.options.Values) {
-		r.emit(j.env, api.OptionsChanged, api.OptionsChange{Pool: r.ID, From: j.options.Values, To: options.Values})
+		j.emit(api.OptionsChanged, api.OptionsChange{Pool: s.ID, From: j.options.Values, To: options.Values})
 	}
 	for _, problem := range options.Problems {
 		if !slices.Contains(j.options.Problems, problem) {
-			r.emit(j.env, api.OptionInvalid, api.InvalidOption{Pool: r.ID, OptionProblem: problem})
+			j.emit(api.OptionInvalid, api.InvalidOption{Pool: s.ID, OptionProblem: problem})
 		}
 	}
 }

@@ -3,37 +3,47 @@ package record
 import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
-// Match takes in the Nodes alone. A Node that came, went or changed readiness makes a read wanted.
+// Match updates the record from the Nodes alone. If a Node has come, gone or changed readiness, it asks for a read of the pool.
 func (r *Record) Match(env pool.Env, census nodes.Census) {
-	// A large pool leaves this to a read that is coming anyway. Storing its record for every few
-	// Nodes that join would make the bytes written grow with the square of its size.
+	// If a read of a large pool is pending anyway, that read does the matching. Storing the record for every few Nodes that join
+	// would make the bytes written grow with the square of the pool's size.
 	const largePool = 50
-	if len(r.Instances) > largePool && r.Schedule.Wanted && r.Schedule.Fault == "" && !r.Blind && len(r.QueuedVictims()) == 0 && !r.NeedsProof(r.Instances) {
+	if len(r.State.Instances) > largePool && r.Schedule.Wanted && r.Schedule.Fault == "" && !r.State.Nodes.Blind && len(r.State.QueuedVictims()) == 0 && !size.NeedsProof(&r.State, r.State.Instances) {
 		return
 	}
 	j := r.open(env)
 	defer j.close()
-	if j.takeCensus(census) && r.Visible() {
+	if j.takeCensus(census) && r.State.Visible() {
 		r.Schedule.Want()
 	}
 }
 
-// match takes in the census when the record is stored anyway.
+// MatchNow updates the record from the list of Nodes on which a delete will be decided.
+func (r *Record) MatchNow(env pool.Env, census nodes.Census) {
+	j := r.open(env)
+	defer j.close()
+	if j.match(census) {
+		r.Schedule.Want()
+	}
+}
+
+// match is for a record that is going to be stored anyway, so it also drops what has expired.
 func (j *journal) match(census nodes.Census) (moved bool) {
-	j.record.DropOldMarks(j.env)
+	j.pool.Nodes.DropOldMarks(j.pool.Env)
 	return j.takeCensus(census)
 }
 
 func (j *journal) takeCensus(census nodes.Census) (moved bool) {
-	r, env := j.record, j.env
-	moved = r.TakeCensus(env, &r.Inventory, census, func() nodes.Pool {
-		r.Linked()
-		j.add(r.DropBackAtWork())
-		return r.ForNodes(env)
+	r, s, env := j.record, j.pool, j.pool.Env
+	moved = s.Nodes.TakeCensus(env, &s.Inventory, census, func() nodes.Pool {
+		size.Linked(s.State)
+		j.add(size.DropBackAtWork(s.State))
+		return size.ForNodes(s)
 	})
-	r.learn(env, census)
-	r.TimeArrivals(env)
+	r.Template.learn(j.pool, census)
+	size.TimeArrivals(s)
 	return moved
 }

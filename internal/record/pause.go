@@ -8,15 +8,16 @@ import (
 	"headcount.dev/headcount/internal/size"
 )
 
-// pauseEndNotice is how soon before a pause's end a recheck is booked for it. Until then the sweeps will come by.
+// pauseEndNotice is how near a pause's end must be for a recheck to be scheduled for it. Before that, the sweeps visit the pool
+// often enough.
 const pauseEndNotice = 5 * time.Minute
 
-// Pause stops scaling in a direction, in place of any pause that it had.
+// Pause stops scaling in a direction. It replaces any earlier pause in that direction.
 func (r *Record) Pause(env pool.Env, direction api.Direction, length time.Duration, reason string) {
 	j := r.open(env)
 	defer j.close()
 	pause := size.Pause{Timer: pool.StartTimer(env.Now, length), Reason: reason}
-	for _, p := range r.Pauses.In(direction) {
+	for _, p := range r.State.Pauses.In(direction) {
 		*p = pause
 	}
 	j.notePause(size.PauseWords(pause.Shown(env, direction)))
@@ -34,21 +35,21 @@ func (r *Record) ExpirePauses(env pool.Env) {
 }
 
 func (r *Record) endPauses(env pool.Env, direction api.Direction, how string, ends func(size.Pause) bool) {
-	before := r.Pauses
-	for _, p := range r.Pauses.In(direction) {
+	before := r.State.Pauses
+	for _, p := range r.State.Pauses.In(direction) {
 		if ends(*p) {
 			*p = size.Pause{}
 		}
 	}
-	if r.Pauses == before {
+	if r.State.Pauses == before {
 		return
 	}
 	j := r.open(env)
 	defer j.close()
 	switch {
-	case r.Pauses.Up == before.Up:
+	case r.State.Pauses.Up == before.Up:
 		j.notePause("scaling down " + how)
-	case r.Pauses.Down == before.Down:
+	case r.State.Pauses.Down == before.Down:
 		j.notePause("scaling up " + how)
 	default:
 		j.notePause("scaling " + how)
@@ -58,7 +59,7 @@ func (r *Record) endPauses(env pool.Env, direction api.Direction, how string, en
 
 // untilPausesEnd lists the waits for the pauses that end soon.
 func (r *Record) untilPausesEnd(env pool.Env) (waits []time.Duration) {
-	for _, p := range r.Pauses.In(api.Both) {
+	for _, p := range r.State.Pauses.In(api.Both) {
 		if left := p.Left(env.Now); left > 0 && left <= pauseEndNotice {
 			waits = append(waits, left)
 		}

@@ -6,28 +6,12 @@ import (
 
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/seq"
+	"headcount.dev/headcount/internal/size"
 )
 
-// Pollable returns the operations that are still to be polled.
-func (r *Record) Pollable() []*pool.Operation {
-	return seq.Filter(r.Operations(), func(o *pool.Operation) bool { return o.Token != "" && o.Outcome.Status == pool.InProgress })
-}
-
-// Outcomes returns how operations have ended that no reading has followed yet.
-func (r *Record) Outcomes() map[int64]pool.Progress {
-	outcomes := map[int64]pool.Progress{}
-	for _, o := range r.Operations() {
-		if o.Outcome.Status != pool.InProgress {
-			outcomes[o.ID] = pool.Progress{Status: o.Outcome.Status, Failure: o.Outcome.Failure}
-		}
-	}
-	return outcomes
-}
-
-// Polled takes in the answers to polls. An operation that has ended makes a read wanted.
+// Polled stores the answers to polls. If an operation has ended, it asks for a read of the pool.
 func (r *Record) Polled(env pool.Env, progress map[int64]pool.Progress) {
-	for _, operation := range r.Pollable() {
+	for _, operation := range r.State.Pollable() {
 		switch answer, asked := progress[operation.ID]; {
 		case !asked:
 		case answer.Status == pool.InProgress:
@@ -43,20 +27,20 @@ func (r *Record) Polled(env pool.Env, progress map[int64]pool.Progress) {
 
 // DueFullRefresh reports whether the instances were last listed at least the given time ago.
 func (r *Record) DueFullRefresh(env pool.Env, interval time.Duration) bool {
-	return r.Visible() && env.Age(r.ListedAt) >= interval
+	return r.State.Visible() && env.Age(r.State.ListedAt) >= interval
 }
 
-// DueRepair reports whether it is time for another try at bringing the Nodes in line.
+// DueRepair reports whether it is time for another try at updating the Nodes to match the record.
 func (r *Record) DueRepair(env pool.Env) bool {
-	return (r.Repair != pool.Timer{} || len(r.GiveBacks(env)) > 0) && r.Repair.Left(env.Now) == 0
+	return (r.Repair != pool.Timer{} || len(size.GiveBacks(r.Snapshot(env))) > 0) && r.Repair.Left(env.Now) == 0
 }
 
-// Tended notes a try at bringing the cluster in line, and the notices that it has been told.
+// Tended records a try at updating the Nodes, and the problems that have been reported to the cluster.
 func (r *Record) Tended(env pool.Env, reported []string, err error) {
 	r.Reported, r.Repair = reported, afterTry(r.Repair, env, err)
 }
 
-// afterTry backs an effect's timer off after a failure, and clears it after a success.
+// afterTry returns an effect's next timer: a longer one after a failure, and none after a success.
 func afterTry(timer pool.Timer, env pool.Env, err error) pool.Timer {
 	if err == nil {
 		return pool.Timer{}
@@ -64,31 +48,26 @@ func afterTry(timer pool.Timer, env pool.Env, err error) pool.Timer {
 	return pace.Backoff(timer, env.Now)
 }
 
-// BookRecheck books a recheck for when the pool next needs a read, a poll or an effect tried again.
-// It returns that time, which is zero if nothing is needed or an earlier recheck will do.
-func (r *Record) BookRecheck(env pool.Env) time.Time {
+// BookRecheck schedules a recheck for when the pool next needs a read, a poll or another try at an effect, or for the end of one
+// of the given waits. It returns that time. The time is zero if nothing is needed, or if an earlier recheck is scheduled
+// already.
+func (r *Record) BookRecheck(env pool.Env, waits ...time.Duration) time.Time {
 	now := env.Now
-	waits := r.untilPausesEnd(env)
-	if r.Schedule.NeedsRead() || r.Changing() {
+	waits = append(waits, r.untilPausesEnd(env)...)
+	if r.Schedule.NeedsRead() || r.State.Changing() {
 		waits = append(waits, r.Schedule.NextRead(now))
 	}
-	for _, operation := range r.Pollable() {
+	for _, operation := range r.State.Pollable() {
 		waits = append(waits, max(operation.Poll.Left(now), r.Schedule.Hold.Left(now)))
 	}
-	if left := r.UntilExpiry(env); left > 0 {
-		waits = append(waits, left)
+	if since := size.TimelySince(r.Snapshot(env)); !since.IsZero() {
+		waits = append(waits, size.QueueTime-env.Age(since))
 	}
-	if r.hasSendable(env) {
-		waits = append(waits, r.untilTurn(env))
-	}
-	if r.Excess != nil && r.Excess.Pause.Left(now) > 0 {
-		waits = append(waits, r.Excess.Pause.Left(now))
-	}
-	if r.Repair != (pool.Timer{}) || len(r.GiveBacks(env)) > 0 {
+	if r.Repair != (pool.Timer{}) || len(size.GiveBacks(r.Snapshot(env))) > 0 {
 		waits = append(waits, r.Repair.Left(now))
 	}
-	if len(r.Outbox) > 0 && env.Publish {
-		waits = append(waits, r.Republish.Left(now))
+	if len(r.Outbox.Events) > 0 && env.Publish {
+		waits = append(waits, r.Outbox.Retry.Left(now))
 	}
 	if len(waits) == 0 {
 		return time.Time{}

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -23,11 +22,15 @@ func testEnv() pool.Env {
 
 func observe(r *Record, capacity int, instances ...pool.Instance) Fresh {
 	env := testEnv()
-	set := pool.Set{ID: r.ID, Resource: resource, ETag: fmt.Sprint(capacity), Capacity: &capacity,
+	set := pool.Set{ID: r.State.ID, Resource: resource, ETag: fmt.Sprint(capacity), Capacity: &capacity,
 		Tags: map[string]string{"min": "0", "max": "9"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}}
 	reading := pool.Reading{Set: set, Listing: pool.Listing{Instances: instances, Cost: 1}}
 	fresh, _ := r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Census{Index: nodes.NewIndex(nil), Live: true})
 	return fresh
+}
+
+func increase(f Fresh) (*size.Write, error) {
+	return f.Adopt(f.PlanIncrease(size.NewReceipt("", 1)))
 }
 
 func vm(name string) pool.Instance {
@@ -39,34 +42,35 @@ func TestHistoryAndOutboxAreBounded(t *testing.T) {
 	for n := range maxOutbox + 10 {
 		observe(r, n%2)
 	}
-	if len(r.History) != maxHistory || len(r.Outbox) != maxOutbox || r.Dropped != 10 {
-		t.Errorf("%d changes, %d events, %d dropped", len(r.History), len(r.Outbox), r.Dropped)
+	if len(r.History) != maxHistory || len(r.Outbox.Events) != maxOutbox || r.Outbox.Dropped != 10 {
+		t.Errorf("%d changes, %d events, %d dropped", len(r.History), len(r.Outbox.Events), r.Outbox.Dropped)
 	}
 }
 
 func TestAThrottledWriteHoldsTheNextBackAndLeavesNoIntent(t *testing.T) {
 	r := New("rg:web")
-	w, err := observe(r, 0).Increase(size.NewReceipt("", 1))
+	w, err := increase(observe(r, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
 	r.Answer(testEnv(), *w, pool.Acceptance{}, &fault.Error{Kind: fault.Throttled, RetryAfter: time.Minute})
-	if w, err = observe(r, 0).Increase(size.NewReceipt("", 1)); w != nil || !fault.Is(err, fault.Throttled) || len(r.Operations()) > 0 {
-		t.Errorf("got %+v and %v, with %+v open", w, err, r.Increases)
+	if w, err = increase(observe(r, 0)); w != nil || !fault.Is(err, fault.Throttled) || len(r.State.Operations()) > 0 {
+		t.Errorf("got %+v and %v, with %+v open", w, err, r.State.Increases)
 	}
 }
 
 func TestARecordWithoutUIDsLearnsThemWithoutEvents(t *testing.T) {
 	env, r := testEnv(), New("rg:web")
 	leaving, staying := vm("0"), vm("1")
-	w, err := observe(r, 2, leaving, staying).Delete([]api.NodeRef{{ProviderID: leaving.ProviderID}})
+	fresh := observe(r, 2, leaving, staying)
+	w, err := fresh.Adopt(fresh.PlanDelete([]api.NodeRef{{ProviderID: leaving.ProviderID}}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	r.Answer(env, *w, pool.Acceptance{Token: "token"}, nil)
-	r.Outbox = nil
+	r.Outbox.Events = nil
 	phases := func() string {
-		return fmt.Sprint(r.Phases(), len(r.Outbox), seq.Count(r.Deletes, func(d size.Delete) bool { return len(d.Names()) > 0 }))
+		return fmt.Sprint(r.State.Phases(), len(r.Outbox.Events), seq.Count(r.State.Deletes, func(d size.Delete) bool { return len(d.Names()) > 0 }))
 	}
 
 	leaving.UID, staying.UID = "first", "other"
@@ -79,26 +83,7 @@ func TestARecordWithoutUIDsLearnsThemWithoutEvents(t *testing.T) {
 	}
 	// The events are the old VM's end, the new one's start, and the size.
 	leaving.UID = "second"
-	if observe(r, 2, leaving, staying); phases() != "[Running Running] 3 0" || r.Target() != 2 {
-		t.Errorf("once the ID is reused: %s, target %d", phases(), r.Target())
-	}
-}
-
-func TestAPausedQueueTakesNoTurn(t *testing.T) {
-	for name, c := range map[string]struct {
-		paused            api.Direction
-		increase, deletes bool
-	}{"up": {api.Up, false, true}, "down": {api.Down, true, false}, "all": {api.Both, false, false}} {
-		env, r := testEnv(), New("rg:web")
-		observe(r, 2, vm("0"), vm("1"))
-		census := nodes.Census{Index: nodes.NewIndex(nil), Live: true}
-		if err := errors.Join(r.QueueIncrease(env, size.NewReceipt("", 1)), r.QueueDelete(env, []api.NodeRef{{ProviderID: vm("0").ProviderID}}, census)); err != nil {
-			t.Fatal(err)
-		}
-		r.Pause(env, c.paused, time.Hour, "")
-		env.Now = env.Now.Add(time.Minute)
-		if r.MaySendIncrease(env) != c.increase || r.MaySendDeletes(env) != c.deletes || r.QueueTurn(env) != (c.increase || c.deletes) {
-			t.Errorf("%s: the increase goes: %t; the delete: %t", name, r.MaySendIncrease(env), r.MaySendDeletes(env))
-		}
+	if observe(r, 2, leaving, staying); phases() != "[Running Running] 3 0" || r.State.Target() != 2 {
+		t.Errorf("once the ID is reused: %s, target %d", phases(), r.State.Target())
 	}
 }

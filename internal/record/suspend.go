@@ -9,7 +9,8 @@ import (
 // suspendPause is how long after a refusal the Suspended condition is tried again.
 const suspendPause = 30 * time.Minute
 
-// TriesSuspending reports whether a pass should write Suspended conditions or, if none is due, forget a refusal.
+// TriesSuspending reports whether a pass should try to write Suspended conditions. If none is due, it reports whether there is
+// an old refusal to clear.
 func (r *Record) TriesSuspending(env pool.Env, due bool) bool {
 	if !due {
 		return r.SuspendRefused.For > 0

@@ -9,77 +9,88 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/text"
 )
 
 const (
 	templateLife = 24 * time.Hour
-	// warnedTemplateLife lets a warning end soon after its cause, such as a size that Azure has stopped restricting.
+	// warnedTemplateLife is shorter, so that a warning ends soon after its cause does. For example, Azure may stop restricting a
+	// size.
 	warnedTemplateLife = time.Hour
 	badTemplateLife    = 5 * time.Minute
 )
 
-// WantsTemplate reports whether a reading of this set should bring a template.
+// Template is what is known of the Node that the pool's next instance would register.
+type Template struct {
+	Base    *api.Template `json:"template,omitempty"` // as the backend builds it from the set
+	BuiltAt time.Time     `json:"templateAt,omitzero"`
+	Learned nodes.Lesson  `json:"lesson,omitzero"` // what the pool's Nodes add to it
+}
+
+// WantsTemplate reports whether a reading of this set should also build a new template.
 func (r *Record) WantsTemplate(env pool.Env, set pool.Set) bool {
 	if _, err := pool.BoundsOf(env.Policy, set); err != nil || (!env.Scaling && !env.Preview) || set.Excluded || set.Manager != "" {
 		return false
 	}
-	if set.Agent.Unread && r.Template != nil {
+	if set.Agent.Unread && r.Template.Base != nil {
 		return false
 	}
 	life := templateLife
 	switch {
-	// A controller's template also comes from objects that nothing watches, so its warnings may have passed.
-	case r.Template == nil || r.Template.Error != "" || (set.Replaces && len(r.Template.Warnings) > 0):
+	// A controller's template also depends on objects that nothing watches, so the cause of a warning may have passed unnoticed.
+	case r.Template.Base == nil || r.Template.Base.Error != "" || (r.Kinds.Of(set).Traits(set).Replaces && len(r.Template.Base.Warnings) > 0):
 		life = badTemplateLife
-	case len(r.Template.Warnings) > 0:
+	case len(r.Template.Base.Warnings) > 0:
 		life = warnedTemplateLife
 	}
-	return !buildsAlike(r.Set, set) || env.Age(r.TemplateAt) >= life
+	return !buildsAlike(r.State.Set, set) || env.Age(r.Template.BuiltAt) >= life
 }
 
-// FallbackTemplate is what to store when no template could be had: nil, to keep one that still fits.
+// FallbackTemplate returns what to store when no template could be built. It is nil if the stored one still fits and should be
+// kept.
 func (r *Record) FallbackTemplate(set pool.Set, err error) *api.Template {
-	if r.Template != nil && r.Template.Error == "" && r.Set.Shape.Size == set.Shape.Size {
+	if r.Template.Base != nil && r.Template.Base.Error == "" && r.State.Set.Shape.Size == set.Shape.Size {
 		return nil
 	}
 	return &api.Template{Error: text.Clip(err.Error(), 400)}
 }
 
-// takeTemplate stores a new template, if there is one, and retires one that does not fit the set. It must come before r.Set changes.
-func (r *Record) takeTemplate(env pool.Env, set pool.Set, template *api.Template) {
-	if set.Excluded || set.UID != r.Set.UID {
-		r.Template, r.Lesson = nil, nodes.Lesson{}
-	} else if r.Set.ID != "" && !bootsAlike(r.Set.Shape, set.Shape) {
-		r.Lesson = nodes.Lesson{After: env.Now}
+// take stores a new template, if there is one, and drops whatever no longer fits the set.
+func (t *Template) take(env pool.Env, before, set pool.Set, template *api.Template) {
+	if set.Excluded || set.UID != before.UID {
+		t.Base, t.Learned = nil, nodes.Lesson{}
+	} else if before.ID != "" && !bootsAlike(before.Shape, set.Shape) {
+		t.Learned = nodes.Lesson{After: env.Now}
 	}
-	if !buildsAlike(r.Set, set) {
-		r.TemplateAt = time.Time{}
+	if !buildsAlike(before, set) {
+		t.BuiltAt = time.Time{}
 	}
 	if template != nil {
-		r.Lesson.Retemplate(env, r.Template, template)
-		r.Template, r.TemplateAt = template, env.Now
+		t.Learned.Retemplate(env, t.Base, template)
+		t.Base, t.BuiltAt = template, env.Now
 	}
 }
 
-// learn lets the pool's Nodes add to its template, if it has one.
-func (r *Record) learn(env pool.Env, census nodes.Census) {
-	if r.Template != nil && r.Template.Error == "" {
-		r.Lesson.Learn(env, r.Template, &r.Inventory, &r.Matching, census)
+// learn adds what the pool's Nodes show to its template, if it has one.
+func (t *Template) learn(s size.Snapshot, census nodes.Census) {
+	if t.Base != nil && t.Base.Error == "" {
+		t.Learned.Learn(s.Env, t.Base, &s.Inventory, &s.Nodes, census)
 	}
 }
 
 // NextNode is the template as callers see it. It is put together each time, so a changed setting applies at once.
-func (r *Record) NextNode(env pool.Env) *api.Template {
-	return env.WithoutStartupTaints(r.Lesson.Over(env, r.Template))
+func (t *Template) NextNode(env pool.Env) *api.Template {
+	return env.WithoutStartupTaints(t.Learned.Over(env, t.Base))
 }
 
-// bootsAlike reports whether what was learnt of a set's Nodes holds for its next. An older build stored no image.
+// bootsAlike reports whether what was learned from a set's Nodes also holds for its next Node. Records of older formats have no
+// image.
 func bootsAlike(before, now pool.Shape) bool {
 	return strings.EqualFold(before.Size, now.Size) && before.OS == now.OS && before.DiskGB == now.DiskGB && (before.Image == "" || before.Image == now.Image)
 }
 
-// buildsAlike reports whether two looks at a set give the same template.
+// buildsAlike reports whether two reads of a set give the same template.
 func buildsAlike(a, b pool.Set) bool {
 	return reflect.DeepEqual(a.Shape, b.Shape) && maps.Equal(a.Tags, b.Tags) && reflect.DeepEqual(a.Agent.Node, b.Agent.Node)
 }

@@ -72,7 +72,7 @@ func (c *class) after(minutes int, want string) *api.Template {
 	pool.Overlay(template, api.Template{Labels: map[string]string{zoneLabel: "1"}, Capacity: map[string]string{"pods": "110"}}, api.FromEstimate)
 	pool.Overlay(template, api.Template{Labels: traits(c.guess).Labels, Capacity: traits(c.guess).Capacity}, api.FromEstimate)
 	pool.Overlay(template, api.Template{Labels: tags.Labels, Taints: tags.Taints, Capacity: tags.Capacity}, api.FromTag)
-	reading := pool.Reading{Set: pool.Set{ID: r.ID, Resource: resource, Capacity: new(len(c.nodes)), Shape: c.shape}, Template: template}
+	reading := pool.Reading{Set: pool.Set{ID: r.State.ID, Resource: resource, Capacity: new(len(c.nodes)), Shape: c.shape}, Template: template}
 	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
 		reading.Instances = append(reading.Instances, vm(name))
 	}
@@ -87,7 +87,7 @@ func (c *class) after(minutes int, want string) *api.Template {
 	if again, _ := json.Marshal(r); string(again) != string(c.stored) {
 		c.Errorf("the same census changes the record from\n%s\nto\n%s", c.stored, again)
 	}
-	t := r.NextNode(c.env)
+	t := r.Template.NextNode(c.env)
 	var got []string
 	add := func(source api.Source, word string) {
 		if source == api.FromNodes {
@@ -233,7 +233,8 @@ func TestTemplatesLearnFromNodes(t *testing.T) {
 		},
 		"an older build's taint goes, though its Node still had it": func(c *class) {
 			c.after(0, "")
-			c.stored = append([]byte(`{"lesson":{"labels":{"team":"ml"},"taints":[{"key":"sick","effect":"NoSchedule"}],"settled":true,"several":true},`), c.stored[1:]...)
+			old := `"nextNode":{"lesson":{"labels":{"team":"ml"},"taints":[{"key":"sick","effect":"NoSchedule"}],"settled":true,"several":true},`
+			c.stored = []byte(strings.Replace(string(c.stored), `"nextNode":{`, old, 1))
 			c.after(1, "team=ml")
 			c.node("a", "!sick")
 			c.after(600, "!sick team=ml")
@@ -359,11 +360,11 @@ func TestTemplatesLearnFromNodes(t *testing.T) {
 
 func TestANodeStartsWhenItLosesTheStartupTaintsOfTheSettings(t *testing.T) {
 	env, r := testEnv(), New("rg:web")
-	env.StartupTaints, r.Instances = []string{"warming"}, []pool.Instance{vm("a")}
+	env.StartupTaints, r.State.Instances = []string{"warming"}, []pool.Instance{vm("a")}
 	for _, words := range []string{"!warming !gpu", "!gpu"} {
 		node := &nodes.Node{Name: "a", ProviderID: vm("a").ProviderID, Ready: true, Created: env.Now, Traits: traits(words).Pack()}
 		r.Match(env, nodes.Census{Index: nodes.NewIndex([]*nodes.Node{node})})
-		if started := r.Instances[0].Node.Starting.IsZero(); started != (words == "!gpu") {
+		if started := r.State.Instances[0].Node.Starting.IsZero(); started != (words == "!gpu") {
 			t.Errorf("with %s it has started: %t", words, started)
 		}
 	}

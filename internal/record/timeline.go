@@ -13,9 +13,9 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// This file is the part of the journal that writes notes for the timeline.
+// This file is the part of the journal that writes the entries which `headcount history` shows.
 
-// earlier is what those need of the record as it was before a decision.
+// earlier is the part of the record from before a decision that those entries need.
 type earlier struct {
 	set                  pool.Set
 	observedAt, listedAt time.Time
@@ -33,9 +33,9 @@ type write struct {
 	queued    bool // the request had its entry when it was queued
 }
 
-func (r *Record) earlier() earlier {
-	e := earlier{set: r.Set, observedAt: r.ObservedAt, listedAt: r.ListedAt, writes: r.writes()}
-	for _, instance := range r.Instances {
+func earlierOf(s *size.State) earlier {
+	e := earlier{set: s.Set, observedAt: s.ObservedAt, listedAt: s.ListedAt, writes: writesOf(s)}
+	for _, instance := range s.Instances {
 		if instance.Node.Preempted {
 			e.preempted = append(e.preempted, instance.Name)
 		}
@@ -43,11 +43,11 @@ func (r *Record) earlier() earlier {
 	return e
 }
 
-func (r *Record) writes() (writes []write) {
-	for _, i := range r.Increases {
+func writesOf(s *size.State) (writes []write) {
+	for _, i := range s.Increases {
 		writes = append(writes, write{Operation: i.Operation, call: history.Resize, delta: i.Request.Delta, queued: i.Queued})
 	}
-	for _, d := range r.Deletes {
+	for _, d := range s.Deletes {
 		writes = append(writes, write{Operation: d.Operation, call: history.Delete, victims: d.Names(), queued: d.Stage == api.Queued, displaced: d.Stage == api.Retrying || d.Retries > 0})
 	}
 	return writes
@@ -55,56 +55,57 @@ func (r *Record) writes() (writes []write) {
 
 func (w write) running() bool { return w.Stage == api.Sent || w.Stage == api.Accepted }
 
-// note is the clue by which the write's event is known for ours.
+// note returns the note by which Azure's event about the write is later recognised as ours.
 func (w write) note(id pool.ID, end time.Time) history.Note {
 	accepted := w.Stage == api.Accepted
 	return history.Note{At: end, Pool: id, Since: w.At, Call: w.call, Instances: w.victims, Failed: !accepted, Untracked: accepted && w.Token == ""}
 }
 
-// Notes returns what the timeline can learn only from the record.
+// Notes returns the history that is only in the record: the notes that have not been moved to the log, and the running writes.
 func (r *Record) Notes(env pool.Env) []history.Note {
 	notes := slices.Clone(r.journaled().Waiting)
-	for _, w := range r.writes() {
+	for _, w := range writesOf(&r.State) {
 		if w.running() {
-			note := w.note(r.ID, env.Now)
-			note.Serial, note.Failed, note.RunningAt = -w.ID, false, r.ObservedAt
+			note := w.note(r.State.ID, env.Now)
+			note.Serial, note.Failed, note.RunningAt = -w.ID, false, r.State.ObservedAt
 			notes = append(notes, note)
 		}
 	}
 	return notes
 }
 
-// journaled is the Journal, which starts with the size changes from before the record had one.
+// journaled returns the Journal. A record from before there was one gets its stored size changes as the first notes.
 func (r *Record) journaled() history.Journal {
 	journal := r.Journal
 	if journal.Written == 0 {
-		journal.Add(history.FromSizes(r.ID, r.History)...)
+		journal.Add(history.FromSizes(r.State.ID, r.History)...)
 	}
 	return journal
 }
 
-// Hear keeps events for the timeline.
+// Hear keeps incoming events for the history.
 func (r *Record) Hear(events ...history.Note) {
-	if len(events) > 0 && (r.Visible() || r.Journal.Written > 0) {
+	if len(events) > 0 && (r.State.Visible() || r.Journal.Written > 0) {
 		r.Journal = r.journaled()
 		r.Journal.Hear(events)
 	}
 }
 
-// tell adds an entry to the timeline.
+// tell adds an entry to the history.
 func (j *journal) tell(note history.Note) {
-	note.At, note.Pool = j.env.Now, j.record.ID
+	note.At, note.Pool = j.pool.Now, j.pool.ID
 	j.notes = append(j.notes, note)
 }
 
 func (j *journal) notePause(words string) {
 	j.note("%s", words)
-	j.tell(history.Note{Kind: api.HistoryPause, Cause: words, Actor: j.env.Actor})
+	j.tell(history.Note{Kind: api.HistoryPause, Cause: words, Actor: j.pool.Actor})
 }
 
-// tellFact gives a fact its entry, unless it is a later step of a request that has one. The words are those of the size history.
+// tellFact adds an entry for a fact, unless the fact is a later step of a request that already has an entry. The words are the
+// same as in the pool's list of size changes.
 func (j *journal) tellFact(fact size.Fact, words string) {
-	note := history.Note{Kind: api.HistorySize, Cause: words, Actor: j.env.Actor, Instances: fact.Instances}
+	note := history.Note{Kind: api.HistorySize, Cause: words, Actor: j.pool.Actor, Instances: fact.Instances}
 	increase, deletion := fmt.Sprintf("increase by %d", fact.Count), "delete of "+history.Names(fact.Instances, 0)
 	switch fact.Kind {
 	case size.IncreaseQueued:
@@ -121,7 +122,7 @@ func (j *journal) tellFact(fact size.Fact, words string) {
 		}
 	case size.Decreased, size.PlaceholdersDeleted:
 	case size.IncreaseFailed, size.DeleteFailed, size.RestoreFailed:
-		if note.Kind, note.Actor = api.HistoryFailure, history.Backend(j.record.ID); fact.Unasked {
+		if note.Kind, note.Actor = api.HistoryFailure, history.Backend(j.pool.ID); fact.Unasked {
 			note.Actor = api.ActorHeadcount
 		}
 		j.markShortage(&note, fact.Failure)
@@ -129,7 +130,7 @@ func (j *journal) tellFact(fact size.Fact, words string) {
 		note.Kind, note.Actor = api.HistoryFailure, api.ActorHeadcount
 	case size.UnhealthyUncounted:
 		from := j.target - j.caughtUp
-		note.Actor, note.Sequel, note.Target = history.Backend(j.record.ID), true, &api.TargetChange{From: from, To: from - fact.Count}
+		note.Actor, note.Sequel, note.Target = history.Backend(j.pool.ID), true, &api.TargetChange{From: from, To: from - fact.Count}
 		j.caughtUp += fact.Count
 		j.tell(note)
 		return
@@ -152,23 +153,23 @@ func (j *journal) accepted(fact size.Fact) write {
 }
 
 func (j *journal) markShortage(note *history.Note, failure *api.Failure) {
-	if r := j.record; pool.SoldOut(failure) {
-		note.Kind, note.Cause = api.HistoryShortage, fmt.Sprintf("%s (%s)", note.Cause, supply.KindOf(r.Set.Shape))
+	if s := j.pool; pool.SoldOut(failure) {
+		note.Kind, note.Cause = api.HistoryShortage, fmt.Sprintf("%s (%s)", note.Cause, supply.KindOf(s.Set.Shape))
 	}
 }
 
-// closeTimeline must come first, while the journal still has the phases from before.
+// closeTimeline must be called before closePhases, which uses up the phases from before the decision.
 func (j *journal) closeTimeline() {
-	r := j.record
+	r, s := j.record, j.pool
 	outside := history.Note{Kind: api.HistoryPool, Actor: api.ActorOutside, Since: j.was.observedAt}
-	switch target := (&api.TargetChange{From: j.target, To: r.Target()}); {
+	switch target := (&api.TargetChange{From: j.target, To: s.Target()}); {
 	case !j.known:
 		j.tell(history.Note{Kind: api.HistoryPool, Cause: "first reading", Actor: api.ActorHeadcount, Target: target})
-	case r.Set.Excluded:
+	case s.Set.Excluded:
 		outside.Cause = "the pool left headcount's scope"
 		j.tell(outside)
-	case r.Gone || r.Set.UID != j.was.set.UID:
-		if outside.Cause, outside.Target = "the set was deleted", target; !r.Gone {
+	case s.Gone || s.Set.UID != j.was.set.UID:
+		if outside.Cause, outside.Target = "the set was deleted", target; !s.Gone {
 			outside.Cause += ", and another has its name"
 		}
 		j.tell(outside)
@@ -184,7 +185,8 @@ func (j *journal) closeTimeline() {
 	}
 }
 
-// nameNodes adds the names that people know the instances by. The Nodes will be gone when someone asks.
+// nameNodes adds the instances' Node names to each entry. People know the instances by those names, and the Nodes may be gone by
+// the time that someone asks.
 func (j *journal) nameNodes() {
 	for n, note := range j.notes {
 		nodes := map[string]string{}
@@ -199,21 +201,21 @@ func (j *journal) nameNodes() {
 	}
 }
 
-// closeWrites has each new write remember who asked for it, since a later pass may be the one to learn that it was
-// accepted. It notes those that have ended.
+// closeWrites stores with each new write who asked for it, because it may be a later pass that learns that the write was
+// accepted. It also adds a note for each write that has ended.
 func (j *journal) closeWrites() {
-	r := j.record
-	for _, o := range r.Operations() {
+	s := j.pool
+	for _, o := range s.Operations() {
 		if o.Stage == api.Sent && !slices.ContainsFunc(j.was.writes, func(w write) bool { return w.ID == o.ID }) {
-			o.Actor = j.env.Actor
+			o.Actor = j.pool.Actor
 		}
 	}
-	now := r.writes()
+	now := writesOf(s.State)
 	for _, w := range j.was.writes {
 		if w.running() && !slices.ContainsFunc(now, func(n write) bool { return n.ID == w.ID && n.running() }) {
-			note := w.note(r.ID, j.env.Now)
+			note := w.note(s.ID, j.pool.Now)
 			// One reading can show that a write without an answer was accepted, and that it is over.
-			note.Failed = note.Failed && r.ObservedAt.Equal(j.was.observedAt)
+			note.Failed = note.Failed && s.ObservedAt.Equal(j.was.observedAt)
 			j.notes = append(j.notes, note)
 		}
 	}

@@ -14,11 +14,12 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// This file gives the timeline the changes that a reading shows and nobody asked us for, each with its likeliest actor.
+// This file writes the history of the changes that a reading shows and that nobody asked us for. Each entry names the likeliest
+// actor.
 
-// tellInstances notes what has happened to the instances by no request to us, and reports whether any has failed.
+// tellInstances adds entries for what has happened to the instances without a request to us, and reports whether one has failed.
 func (j *journal) tellInstances() (failed bool) {
-	r := j.record
+	s := j.pool
 	var notes []history.Note
 	add := func(note history.Note, name string) {
 		n := slices.IndexFunc(notes, func(o history.Note) bool {
@@ -29,23 +30,23 @@ func (j *journal) tellInstances() (failed bool) {
 		}
 		notes[n].Instances = append(notes[n].Instances, name)
 	}
-	staying := make(map[string]bool, len(r.Instances))
-	for n, phase := range r.Phases() {
-		i, from := r.Instances[n], api.Phase("")
+	staying := make(map[string]bool, len(s.Instances))
+	for n, phase := range s.Phases() {
+		i, from := s.Instances[n], api.Phase("")
 		if uid := j.uids[i.Name]; uid == "" || uid == i.UID {
 			from, staying[i.Name] = j.phases[i.Name].From, phase != api.Deleting
 		}
 		switch {
 		case from == phase:
 		case phase == api.Failed:
-			note := history.Note{Kind: api.HistoryFailure, Actor: history.Backend(r.ID), Cause: "failed: " + i.Failure.Code}
+			note := history.Note{Kind: api.HistoryFailure, Actor: history.Backend(s.ID), Cause: "failed: " + i.Failure.Code}
 			j.markShortage(&note, i.Failure)
 			add(note, i.Name)
 			failed = true
 		case phase == api.Stopped:
 			add(j.loss(api.HistoryStop, i.Name, i.Deallocated), i.Name)
 		case from == api.Stopped && phase == api.Running:
-			add(history.Note{Kind: api.HistoryStart, Actor: api.ActorOutside, Guess: r.Set.Shape.Spot, Since: j.was.listedAt}, i.Name)
+			add(history.Note{Kind: api.HistoryStart, Actor: api.ActorOutside, Guess: s.Set.Shape.Spot, Since: j.was.listedAt}, i.Name)
 		}
 	}
 	var left []string
@@ -54,7 +55,7 @@ func (j *journal) tellInstances() (failed bool) {
 			left = append(left, name)
 		}
 	}
-	ours := r.writes()
+	ours := writesOf(s.State)
 	for _, name := range slices.Sorted(slices.Values(left)) {
 		if !slices.ContainsFunc(ours, func(w write) bool { return slices.Contains(w.victims, name) }) {
 			add(j.loss(api.HistoryRemoval, name, true), name)
@@ -65,7 +66,7 @@ func (j *journal) tellInstances() (failed bool) {
 		if note.Cause != "" {
 			note.Cause = names + " " + note.Cause
 		}
-		// An increase and its instances fail as one.
+		// A failed increase and its failed instances share one entry.
 		if n := slices.IndexFunc(j.notes, func(o history.Note) bool { return o.Kind == note.Kind && o.Actor == note.Actor && o.Instances == nil }); n >= 0 {
 			j.notes[n].Instances, j.notes[n].Cause = note.Instances, names+" failed; "+j.notes[n].Cause
 		} else {
@@ -75,25 +76,26 @@ func (j *journal) tellInstances() (failed bool) {
 	return failed
 }
 
-// loss says who is likeliest to have stopped or removed an instance. An event may yet say better.
+// loss returns an entry with the likeliest actor for an instance that was stopped or removed. An event may correct that guess
+// later.
 func (j *journal) loss(kind api.HistoryKind, name string, lostHardware bool) history.Note {
-	r := j.record
-	note := history.Note{Kind: kind, Actor: history.Backend(r.ID), Guess: true, Since: j.was.listedAt}
+	s := j.pool
+	note := history.Note{Kind: kind, Actor: history.Backend(s.ID), Guess: true, Since: j.was.listedAt}
 	switch from := j.phases[name].From; {
 	case slices.Contains(j.was.preempted, name):
 		note.Actor, note.Evicted, note.Guess = api.ActorAzure, true, false
-	case kind == api.HistoryRemoval && (from == api.Pending || from == api.Failed || r.Set.Replaces): // rolled back, repaired or replaced
-	case r.Set.Shape.Spot && lostHardware && from != api.Stopped:
+	case kind == api.HistoryRemoval && (from == api.Pending || from == api.Failed || j.pool.Traits().Replaces): // rolled back, repaired or replaced
+	case s.Set.Shape.Spot && lostHardware && from != api.Stopped:
 		note.Actor, note.Evicted = api.ActorAzure, true
 	default:
-		note.Actor = api.ActorOutside // or a guest's shutdown, or a repair
+		note.Actor = api.ActorOutside // it could also be a shutdown from inside the VM, or a repair
 	}
 	return note
 }
 
-// tellSize gives the change of the target to the entry that explains it, or else an entry of its own.
+// tellSize adds the change of the target to the entry that explains it. If there is none, the change gets an entry of its own.
 func (j *journal) tellSize(target api.TargetChange, failed bool) {
-	r := j.record
+	s := j.pool
 	if target.From -= j.caughtUp; target.From == target.To {
 		return
 	}
@@ -106,19 +108,19 @@ func (j *journal) tellSize(target api.TargetChange, failed bool) {
 	}
 	note := history.Note{
 		Kind: api.HistorySize, Actor: api.ActorOutside, Since: j.was.observedAt, Target: &target,
-		Cause: fmt.Sprintf("the capacity went from %d to %d", j.observed, r.Capacity),
+		Cause: fmt.Sprintf("the capacity went from %d to %d", j.observed, s.Capacity),
 	}
 	growing := slices.ContainsFunc(j.was.writes, func(w write) bool { return w.call == history.Resize })
-	displaced := slices.ContainsFunc(slices.Concat(j.was.writes, r.writes()), func(w write) bool {
+	displaced := slices.ContainsFunc(slices.Concat(j.was.writes, writesOf(s.State)), func(w write) bool {
 		return w.displaced && max(target.To-target.From, target.From-target.To) <= len(w.victims)
 	})
 	switch {
 	case displaced:
-		note.Actor, note.Guess, note.Cause = history.Backend(r.ID), true, note.Cause+", since a delete of ours was displaced"
-	case !fell && target.To <= j.capacity && r.Capacity <= j.capacity:
-		note.Actor, note.Guess, note.Cause = history.Backend(r.ID), true, j.refilled()
-	case r.Set.ETag == j.was.set.ETag, fell && (growing || r.Set.Shape.Spot): // nobody wrote, or VMs were rolled back or evicted
-		note.Actor, note.Guess = history.Backend(r.ID), true
+		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, note.Cause+", since a delete of ours was displaced"
+	case !fell && target.To <= j.capacity && s.Capacity <= j.capacity:
+		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, j.refilled()
+	case s.Set.ETag == j.was.set.ETag, fell && (growing || s.Set.Shape.Spot): // nobody wrote, or VMs were rolled back or evicted
+		note.Actor, note.Guess = history.Backend(s.ID), true
 	default:
 		note.Guess = len(j.was.writes) > 0
 	}
@@ -129,22 +131,23 @@ func (j *journal) tellSize(target api.TargetChange, failed bool) {
 }
 
 func (j *journal) tellTags() {
-	r := j.record
-	if maps.Equal(r.Set.Tags, j.was.set.Tags) {
+	s := j.pool
+	if maps.Equal(s.Set.Tags, j.was.set.Tags) {
 		return
 	}
 	from, _ := j.bounds(j.was.set)
-	to, upshot := j.bounds(r.Set)
+	to, upshot := j.bounds(s.Set)
 	j.tellValues(api.HistoryBounds, from, to, upshot)
-	j.tellValues(api.HistoryOptions, j.options.Values, r.Options().Values, "")
+	j.tellValues(api.HistoryOptions, j.options.Values, s.Options().Values, "")
 }
 
-// bounds are a set's or, if they are not valid, its tags as they are written, which show the mistake.
+// bounds returns a set's bounds. If they are not valid, it returns the tags as they are written, so that the entry shows the
+// mistake.
 func (j *journal) bounds(set pool.Set) (values map[string]string, upshot string) {
-	if b, err := pool.BoundsOf(j.env.Policy, set); err == nil {
+	if b, err := pool.BoundsOf(j.pool.Policy, set); err == nil {
 		return map[string]string{"min": strconv.Itoa(b.Min), "max": strconv.Itoa(b.Max)}, ""
 	}
-	minimum, maximum := pool.BoundTags(j.env.Policy, set)
+	minimum, maximum := pool.BoundTags(j.pool.Policy, set)
 	return map[string]string{"min": strings.TrimSpace(minimum), "max": strings.TrimSpace(maximum)}, ", so the pool has no valid bounds"
 }
 

@@ -9,9 +9,12 @@ import (
 
 // Abandoned are the creation errors that an autoscaler has stopped waiting for.
 //
-// When it cannot delete a failed instance, it asks for a decrease, and skips its loop for all pools until
-// the target moves. So those instances leave the size that it is told, and stay listed to be deleted.
-// That is one autoscaler's view and not a fact about the pool, so it is not stored. A value never changes.
+// When the autoscaler cannot delete a failed instance, it asks for a decrease. It then skips its loop for all pools until the
+// target size moves. So these instances are left out of the size that it is told, and stay in the list so that it can still
+// delete them.
+//
+// This is one autoscaler's view and not a fact about the pool, so it is not stored. The methods return a new value and never
+// change the old one.
 type Abandoned map[pool.Key]bool
 
 // CreationFailed reports whether the autoscaler is shown the instance as a creation error.
@@ -31,7 +34,7 @@ func (a Abandoned) With(p api.Pool, n int) Abandoned {
 	return more
 }
 
-// Still returns those that a newer view of the pool has as creation errors too.
+// Still returns those that are still creation errors in a newer view of the pool.
 func (a Abandoned) Still(p api.Pool) Abandoned {
 	still := Abandoned{}
 	for _, instance := range p.Instances {
@@ -60,7 +63,7 @@ func (a Abandoned) Maximum(p api.Pool) int {
 	return p.ReachableSize - len(a)
 }
 
-// Frozen raises a pool's floor to its size, for as long as no delete could be carried out.
+// Frozen raises a pool's scale-down floor to its size. It is for times when no delete could be carried out.
 func Frozen(p api.Pool) api.Pool {
 	if p.Scalable && p.ExpectedNodes > p.MinSize {
 		p.ScaleDownFloor = p.ExpectedNodes

@@ -13,11 +13,11 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// This file turns the nodes that a caller names into victims.
+// This file turns the nodes that a caller asks to delete into victims.
 
-// NeedsBackend reports whether deleting these nodes takes a reading and a write. It does not if each
-// is a placeholder or already being deleted. The error is for a node that is surely not this pool's.
-func (s *State) NeedsBackend(refs []api.NodeRef) (bool, error) {
+// NeedsBackend reports whether deleting these nodes takes a reading and a write. It does not if each of them is a placeholder or
+// is being deleted already. It fails if a node is surely not in this pool.
+func NeedsBackend(s *State, refs []api.NodeRef) (bool, error) {
 	accepted, find := s.Deletes.vms((*Victim).accepted), s.finder()
 	needed := false
 	for _, ref := range refs {
@@ -25,7 +25,7 @@ func (s *State) NeedsBackend(refs []api.NodeRef) (bool, error) {
 		_, placeholder := PlaceholderPool(idOf(ref))
 		// The ID of a Flexible set's VM does not name the set, so only a fresh list can rule it out.
 		if !listed && (placeholder || !s.Set.Flexible) {
-			if err := s.checkBelongs(ref); err != nil {
+			if err := checkBelongs(s, ref); err != nil {
 				return false, err
 			}
 		}
@@ -34,41 +34,41 @@ func (s *State) NeedsBackend(refs []api.NodeRef) (bool, error) {
 	return needed, nil
 }
 
-// PlanDelete judges a request as a whole: if one node must stay, all do. It needs a live census.
-func (f Fresh) PlanDelete(env pool.Env, refs []api.NodeRef) (Plan, error) {
-	plan, err := f.state.planDelete(env, refs)
+// PlanDelete decides on the request as a whole: if one node must stay, all of them do. It needs a live list of the Nodes.
+func (f Fresh) PlanDelete(refs []api.NodeRef) (Plan, error) {
+	plan, err := planDelete(f.state, refs)
 	if plan.Writes() {
-		err = cmp.Or(f.state.AwaitTurn(env), f.state.awaitRepeat(env))
+		err = cmp.Or(f.state.MayWrite(), awaitRepeat(f.state))
 	}
-	return plan, cmp.Or(err, f.checkMargin(env, len(plan.victims)))
+	return plan, cmp.Or(err, f.checkMargin(len(plan.victims)))
 }
 
-func (s *State) planDelete(env pool.Env, refs []api.NodeRef) (Plan, error) {
-	bounds, err := s.Scalable(env.Policy)
+func planDelete(s Snapshot, refs []api.NodeRef) (Plan, error) {
+	bounds, err := s.Scalable()
 	if err != nil {
 		return Plan{}, err
 	}
-	victims, err := s.chooseVictims(refs)
+	victims, err := chooseVictims(s, refs)
 	if err == nil && len(victims) > 0 {
-		err = cmp.Or(s.CheckPause(s.PausedDown(env)), s.checkHalt(env), s.checkMinimum(victims, bounds))
+		err = cmp.Or(s.CheckPause(s.PausedDown()), checkHalt(s), checkMinimum(s, victims, bounds))
 	}
 	if err != nil {
 		return Plan{}, err
 	}
-	decrease := s.placeholdersAmong(refs)
-	decrease.to = nil // PlanLowering has seen to that
+	decrease := placeholdersAmong(s, refs)
+	decrease.to = nil // PlanLowering has already written the lower capacity
 	return Plan{victims: victims, nodes: refs, decrease: decrease}, nil
 }
 
-// Retry judges a displaced or queued delete again, since a Node may have come or a VM gone meanwhile. It needs a live census.
-// The write is nil if no victim is left, or if one cannot be judged now.
+// Retry checks a superseded or queued delete again, because a Node may have registered or a VM may have gone since. It needs a
+// live list of the Nodes. It returns no write if no victim is left, or if one of them cannot be checked now.
 func (f Fresh) Retry(operation int64, bounds pool.Bounds) (w *Write, facts []Fact) {
 	s := f.state
 	d := &s.Deletes[slices.IndexFunc(s.Deletes, func(d Delete) bool { return d.ID == operation })]
 	listed, judge, unsure := s.ByVM(), s.judge(), false
-	// They are drained already, so as many go as the minimum allows.
+	// The Nodes are drained already, so we delete as many as the minimum allows instead of refusing them all.
 	for _, victim := range slices.Backward(slices.Clone(d.Victims)) {
-		if err := s.checkMinimum([]Victim{victim}, bounds); err != nil && !victim.gone() && !deleting(listed[victim.VM]) {
+		if err := checkMinimum(s, []Victim{victim}, bounds); err != nil && !victim.gone() && !deleting(listed[victim.VM]) {
 			d.drop(func(v *Victim) bool { return v.VM == victim.VM })
 			facts = append(facts, victim.refused(err))
 		}
@@ -85,7 +85,7 @@ func (f Fresh) Retry(operation int64, bounds pool.Bounds) (w *Write, facts []Fac
 		}
 		return false
 	})
-	s.keepTargetAboveStaying()
+	keepTargetAboveStaying(s.State)
 	names := d.names(func(v *Victim) bool { return !v.gone() && !deleting(listed[v.VM]) })
 	if len(names) > 0 && !unsure {
 		w = &Write{Delete: names, operation: operation}
@@ -94,29 +94,29 @@ func (f Fresh) Retry(operation int64, bounds pool.Bounds) (w *Write, facts []Fac
 	return w, facts
 }
 
-func (s *State) chooseVictims(refs []api.NodeRef) ([]Victim, error) {
+func chooseVictims(s Snapshot, refs []api.NodeRef) ([]Victim, error) {
 	taken, find, judge := s.Deletes.vms((*Victim).accepted), s.finder(), s.judge()
 	var victims []Victim
 	for _, ref := range refs {
 		instance, listed := find(ref)
 		switch {
-		case !listed && slices.ContainsFunc(s.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending && means(ref, n) }):
+		case !listed && slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending && means(ref, n) }):
 			return nil, fault.New(fault.Unavailable, "the instance of node %q is not listed yet", text.Clip(idOf(ref), 300))
 		case !listed:
-			if err := s.checkBelongs(ref); err != nil {
+			if err := checkBelongs(s.State, ref); err != nil {
 				return nil, err
 			}
 		case taken[pool.VMOf(instance)] || deleting(instance):
 		default:
 			victim := newVictim(instance, ref)
 			if err := judge.refusal(instance, victim); err != nil {
-				s.Disputed = s.Disputed || (victim.kind == fake && s.Proof && judge.outOfSight(instance))
-				return nil, cmp.Or(s.checkNames([]Victim{victim}), err)
+				s.Disputed = s.Disputed || (victim.kind == fake && s.Nodes.Proof && judge.outOfSight(instance))
+				return nil, cmp.Or(checkNames(s.State, []Victim{victim}), err)
 			}
 			taken[victim.VM], victims = true, append(victims, victim)
 		}
 	}
-	return victims, s.checkNames(victims)
+	return victims, checkNames(s.State, victims)
 }
 
 func newVictim(instance pool.Instance, ref api.NodeRef) Victim {
@@ -130,13 +130,13 @@ func newVictim(instance pool.Instance, ref api.NodeRef) Victim {
 	case ref.Name != "" && !strings.Contains(ref.Name, "/"): // a name with a slash only repeats the providerID
 		v.node = strings.ToLower(strings.TrimSpace(ref.Name))
 	case len(instance.Lookalikes) == 0:
-		v.node = instance.Node.Name // the caller can only mean this one
+		v.node = instance.Node.Name // no other Node could be this VM, so the caller means this one
 	}
 	v.idle = !atWork(instance, v.node)
 	return v
 }
 
-// finder looks a node's instance up by providerID or, if it gives none, by Node name.
+// finder returns a function that finds a node's instance by its providerID, or by its name if the caller gave no providerID.
 func (s *State) finder() func(api.NodeRef) (pool.Instance, bool) {
 	known := make(map[pool.Key]pool.Instance, 2*len(s.Instances))
 	for _, instance := range s.Instances {
@@ -151,7 +151,7 @@ func (s *State) finder() func(api.NodeRef) (pool.Instance, bool) {
 	}
 }
 
-// idOf falls back on the name, which for a fake node is the providerID.
+// idOf returns the node's providerID, or else its name. The autoscaler names a fake node after its providerID.
 func idOf(ref api.NodeRef) string {
 	return cmp.Or(ref.ProviderID, ref.Name)
 }
@@ -161,19 +161,20 @@ func means(ref api.NodeRef, node api.UnlistedNode) bool {
 	return key == pool.KeyOf(node.ProviderID) || key == pool.KeyOf(node.Node)
 }
 
-// checkBelongs lets a node without an instance pass if it was this pool's, so that repeating a delete is harmless.
-func (s *State) checkBelongs(ref api.NodeRef) error {
+// checkBelongs refuses a node that has no instance, unless it used to be in this pool. That makes it harmless to repeat a
+// delete.
+func checkBelongs(s *State, ref api.NodeRef) error {
 	key := pool.KeyOf(idOf(ref))
 	id, placeholder := PlaceholderPool(idOf(ref))
-	unlisted := slices.ContainsFunc(s.Unlisted, func(n api.UnlistedNode) bool { return means(ref, n) })
+	unlisted := slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return means(ref, n) })
 	if (placeholder && id == s.ID) || key.Parent() == pool.KeyOf(s.Set.Resource) || s.Lost(key) || unlisted {
 		return nil
 	}
 	return fault.New(fault.Refused, "node %q is not in pool %s", text.Clip(idOf(ref), 300), s.ID)
 }
 
-// checkNames refuses a victim whose Node's name points at another instance than its providerID did.
-func (s *State) checkNames(victims []Victim) error {
+// checkNames refuses a victim if its Node's name belongs to one instance and its providerID to another.
+func checkNames(s *State, victims []Victim) error {
 	byNode := map[string][]Victim{}
 	for _, victim := range victims {
 		if victim.node != "" {
@@ -190,4 +191,17 @@ func (s *State) checkNames(victims []Victim) error {
 		}
 	}
 	return nil
+}
+
+// PlanDeleteDeallocated deletes deallocated instances that nobody has drained. It needs a live list of the Nodes.
+func (f Fresh) PlanDeleteDeallocated(instances []pool.Instance) (plan Plan, _ error) {
+	judge := f.state.judge()
+	for _, i := range instances {
+		victim := Victim{VM: pool.VMOf(i), kind: deallocated, state: asked}
+		if err := judge.refusal(i, victim); err != nil {
+			return Plan{}, err
+		}
+		plan.victims = append(plan.victims, victim)
+	}
+	return plan, checkLastInstance(f.state, plan.victims)
 }

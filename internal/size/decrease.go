@@ -7,7 +7,6 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
-	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/seq"
 )
 
@@ -19,63 +18,65 @@ type decrease struct {
 	kind         FactKind
 }
 
-// PlanDecrease picks up to the request's delta of placeholders. The plan is empty if the request has taken effect before.
-func (f Fresh) PlanDecrease(env pool.Env, request Receipt) (Plan, error) {
+// PlanDecrease picks the placeholders to give up, at most as many as the request asks. The plan is empty if the request has
+// already taken effect.
+func (f Fresh) PlanDecrease(request Receipt) (Plan, error) {
 	s := f.state
 	if done, err := s.Receipts.Done(request); done || err != nil {
 		return Plan{}, err
 	}
-	bounds, err := s.Scalable(env.Policy)
-	if err = cmp.Or(err, s.CheckPause(s.PausedDown(env))); err != nil {
+	bounds, err := s.Scalable()
+	if err = cmp.Or(err, s.CheckPause(s.PausedDown())); err != nil {
 		return Plan{}, err
 	}
 	if len(s.Placeholders)+len(s.Queued) == 0 {
 		return Plan{}, fault.New(fault.Refused, "pool %s has no capacity without an instance; use delete-nodes to remove instances", s.ID)
 	}
-	n := s.decreasable(-request.Delta, bounds)
+	n := decreasable(s, -request.Delta, bounds)
 	if n == 0 {
 		return Plan{}, fault.New(fault.Refused, "pool %s is at its minimum of %d", s.ID, bounds.Min)
 	}
-	// Failed ones go first, then the newest.
+	// Failed placeholders go first, and then the newest of the others.
 	pending := append(seq.Filter(s.Placeholders, Placeholder.pending), s.Queued...)
 	slices.Reverse(pending)
 	chosen := append(seq.Filter(s.Placeholders, func(p Placeholder) bool { return !p.pending() }), pending...)[:n]
-	return Plan{decrease: decrease{placeholders: chosen, to: s.decreasedCapacity(chosen), request: request, kind: Decreased}}, nil
+	return Plan{decrease: decrease{placeholders: chosen, to: decreasedCapacity(s, chosen), request: request, kind: Decreased}}, nil
 }
 
-// MustLowerFor reports whether deleting these nodes takes a lower capacity first, because some are a controller's placeholders.
-func (s *State) MustLowerFor(refs []api.NodeRef) bool {
-	return s.placeholdersAmong(refs).to != nil
+// MustLowerFor reports whether the capacity must be lowered before these nodes are deleted. That is so if some of them are
+// placeholders that a controller would otherwise still turn into instances.
+func MustLowerFor(s Snapshot, refs []api.NodeRef) bool {
+	return placeholdersAmong(s, refs).to != nil
 }
 
-// PlanLowering is that first part of a delete.
-func (f Fresh) PlanLowering(env pool.Env, refs []api.NodeRef) (Plan, error) {
-	if _, err := f.state.Scalable(env.Policy); err != nil || !f.state.MustLowerFor(refs) {
+// PlanLowering plans that write of the lower capacity.
+func (f Fresh) PlanLowering(refs []api.NodeRef) (Plan, error) {
+	if _, err := f.state.Scalable(); err != nil || !MustLowerFor(f.state, refs) {
 		return Plan{}, err
 	}
-	return Plan{decrease: f.state.placeholdersAmong(refs)}, f.state.CheckPause(f.state.PausedDown(env))
+	return Plan{decrease: placeholdersAmong(f.state, refs)}, f.state.CheckPause(f.state.PausedDown())
 }
 
-// DeletePlaceholders is the whole of a delete for which NeedsBackend is false.
-func (s *State) DeletePlaceholders(env pool.Env, refs []api.NodeRef) ([]Fact, error) {
-	if _, err := s.Scalable(env.Policy); err != nil {
+// DeletePlaceholders carries out a delete for which NeedsBackend is false.
+func DeletePlaceholders(s Snapshot, refs []api.NodeRef) ([]Fact, error) {
+	if _, err := s.Scalable(); err != nil {
 		return nil, err
 	}
-	s.noteAcknowledged(env, refs)
-	return s.giveUp(env, s.placeholdersAmong(refs)), nil
+	noteAcknowledged(s, refs)
+	return giveUp(s, placeholdersAmong(s, refs)), nil
 }
 
-func (s *State) placeholdersAmong(refs []api.NodeRef) decrease {
+func placeholdersAmong(s Snapshot, refs []api.NodeRef) decrease {
 	asked := make(map[string]bool, len(refs))
 	for _, ref := range refs {
 		asked[strings.ToLower(idOf(ref))] = true
 	}
 	named := seq.Filter(slices.Concat(s.Placeholders, s.Queued), func(p Placeholder) bool { return asked[s.PlaceholderID(p)] })
-	return decrease{placeholders: named, to: s.decreasedCapacity(named), kind: PlaceholdersDeleted}
+	return decrease{placeholders: named, to: decreasedCapacity(s, named), kind: PlaceholdersDeleted}
 }
 
-// giveUp drops placeholders for good. If the capacity goes on counting them, that much of it is waived.
-func (s *State) giveUp(env pool.Env, d decrease) []Fact {
+// giveUp drops placeholders for good. If the capacity still counts them, those places are noted as unwanted.
+func giveUp(s Snapshot, d decrease) []Fact {
 	if len(d.placeholders) == 0 {
 		return nil
 	}
@@ -87,7 +88,7 @@ func (s *State) giveUp(env pool.Env, d decrease) []Fact {
 	if d.to != nil {
 		s.Capacity = *d.to
 	}
-	s.fitPlaceholders(env)
+	fitPlaceholders(s)
 	s.Receipts.add(d.request)
 	return []Fact{{Kind: d.kind, Count: len(d.placeholders)}}
 }

@@ -1,10 +1,11 @@
-package size
+package size_test
 
 import (
 	"testing"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func TestADecreaseByTwo(t *testing.T) {
@@ -29,7 +30,7 @@ func TestADecreaseByTwo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			c.before(r)
-			plan, err := r.fresh.PlanDecrease(r.env, NewReceipt("key", -2))
+			plan, err := r.fresh.PlanDecrease(size.NewReceipt("key", -2))
 			wantError(t, err, c.refusal)
 			wrote := -1
 			if w := r.adopt(plan, nil); w != nil {
@@ -38,7 +39,7 @@ func TestADecreaseByTwo(t *testing.T) {
 			if r.want(c.want); wrote != c.writes {
 				t.Errorf("wrote %d, want %d", wrote, c.writes)
 			}
-			again, _ := r.fresh.PlanDecrease(r.env, NewReceipt("key", -2))
+			again, _ := r.fresh.PlanDecrease(size.NewReceipt("key", -2))
 			r.adopt(again, nil)
 			r.want(c.want)
 		})
@@ -50,18 +51,18 @@ func TestDeletingAPlaceholder(t *testing.T) {
 	run(t, map[string]func(*rig){
 		"of a scale set is for good, though the capacity stays": func(r *rig) {
 			var err error
-			r.facts, err = r.read(2, "r").DeletePlaceholders(r.env, first(r))
+			r.facts, err = size.DeletePlaceholders(r.read(2, "r").Snapshot, first(r))
 			r.must(err)
-			if r.read(2, "r").want("2/1 R").wantFacts(PlaceholdersDeleted); r.Changing() {
+			if r.read(2, "r").want("2/1 R").wantFacts(size.PlaceholdersDeleted); r.Changing() {
 				r.t.Error("the pool still waits")
 			}
 		},
 		"of a controller takes its consent": func(r *rig) {
 			r.set.Replaces = true
 			refs := first(r.read(2, "r"))
-			r.answer(r.adopt(r.fresh.PlanLowering(r.env, refs)), rejected())
-			r.want("2/2 Rp").answer(r.adopt(r.fresh.PlanLowering(r.env, refs)), nil)
-			if r.want("1/1 R").MustLowerFor(refs) {
+			r.answer(r.adopt(r.fresh.PlanLowering(refs)), rejected())
+			r.want("2/2 Rp").answer(r.adopt(r.fresh.PlanLowering(refs)), nil)
+			if size.MustLowerFor(r.want("1/1 R").Snapshot, refs) {
 				r.t.Error("it would be lowered again")
 			}
 		},
@@ -72,11 +73,11 @@ func TestAbandonedFailuresLeaveTheSizeUntilTheyAreGone(t *testing.T) {
 	r := newRig(t)
 	view := func(list string) api.Pool {
 		r.read(len(list), list)
-		return api.Pool{ExpectedNodes: r.Expected(), Instances: r.Describe(r.env), MinSize: 1, Scalable: true}
+		return api.Pool{ExpectedNodes: r.Expected(), Instances: size.Describe(r.Snapshot), MinSize: 1, Scalable: true}
 	}
 	three := view("rfff")
-	two := Abandoned(nil).With(three, 1).With(three, 1)
-	if size, all, minimum := two.Size(three), two.With(three, 9).Size(three), two.Minimum(Frozen(three)); size != 2 || all != 1 || minimum != 2 {
+	two := size.Abandoned(nil).With(three, 1).With(three, 1)
+	if size, all, minimum := two.Size(three), two.With(three, 9).Size(three), two.Minimum(size.Frozen(three)); size != 2 || all != 1 || minimum != 2 {
 		t.Errorf("without two the size is %d and the frozen minimum %d; without all it is %d", size, minimum, all)
 	}
 	if joined := view("rrff"); two.Still(joined).Size(joined) != 3 {

@@ -12,7 +12,7 @@ import (
 
 const (
 	maxDeleteRetries = 5
-	// retryTime is how long a displaced delete may wait to be accepted again.
+	// retryTime is how long a superseded delete may wait to be accepted again.
 	retryTime = 15 * time.Minute
 )
 
@@ -21,7 +21,7 @@ type Delete struct {
 	pool.Operation
 	Victims []Victim     `json:"victims"`
 	Retries int          `json:"retries,omitempty"`
-	Alone   bool         `json:"alone,omitempty"`   // it was rejected together with others, so it is not merged again
+	Alone   bool         `json:"alone,omitempty"`   // the backend rejected it together with others, so it is not merged again
 	Failure *api.Failure `json:"failure,omitempty"` // why its last try got no answer
 }
 
@@ -59,7 +59,7 @@ func (d *Delete) drop(match func(*Victim) bool) {
 	d.Victims = slices.DeleteFunc(d.Victims, func(v Victim) bool { return match(&v) })
 }
 
-// undo ends a delete that has failed, so that the victims which are still there count again.
+// undo ends a delete that has failed. The victims that still exist count toward the pool's size again.
 func (d *Delete) undo(env pool.Env, failure *api.Failure) (facts []Fact) {
 	if names := d.Names(); len(names) > 0 {
 		facts = []Fact{{Kind: DeleteFailed, Instances: names, Failure: failure}}
@@ -69,7 +69,7 @@ func (d *Delete) undo(env pool.Env, failure *api.Failure) (facts []Fact) {
 	return facts
 }
 
-// Deletes are a pool's deletes that are not settled. An instance is a victim in one of them at most.
+// Deletes are a pool's deletes that are not settled yet. No instance is a victim in more than one of them.
 type Deletes []Delete
 
 func (ds Deletes) victims(match func(*Victim) bool) []*Victim {
@@ -82,6 +82,11 @@ func (ds Deletes) victims(match func(*Victim) bool) []*Victim {
 		}
 	}
 	return victims
+}
+
+// VMs returns every victim.
+func (ds Deletes) VMs() map[pool.VM]bool {
+	return ds.vms(anyVictim)
 }
 
 func (ds Deletes) vms(match func(*Victim) bool) map[pool.VM]bool {
@@ -97,7 +102,7 @@ func (ds Deletes) counted(match func(*Victim) bool) []*Victim {
 	return ds.victims(func(v *Victim) bool { return v.counted() && match(v) })
 }
 
-// uncount notes that the capacity has dropped for up to n matching victims, and says for how many.
+// uncount notes that the capacity has dropped for up to n matching victims, and returns how many it found.
 func (ds Deletes) uncount(n int, match func(*Victim) bool) int {
 	victims := ds.counted(func(v *Victim) bool { return sentVictim(v) && match(v) })
 	victims = victims[:min(max(n, 0), len(victims))]
@@ -111,7 +116,7 @@ func tell(victims []*Victim, n news) {
 	}
 }
 
-// prune forgets the victims that nothing is left to wait for, and the deletes that have no others.
+// prune forgets each victim that is gone and no longer counted, and each delete that has no victims left.
 func (ds *Deletes) prune() {
 	for n := range *ds {
 		(*ds)[n].drop(func(v *Victim) bool { return v.state == goneUncounted })
@@ -119,9 +124,9 @@ func (ds *Deletes) prune() {
 	*ds = slices.DeleteFunc(*ds, func(d Delete) bool { return len(d.Victims) == 0 })
 }
 
-// addDelete takes the victims over from any earlier delete of them, which got no answer.
-func (s *State) addDelete(env pool.Env, stage api.Stage, victims []Victim) *Delete {
-	d := Delete{Operation: pool.Operation{ID: s.Next(env.Now), Stage: stage, At: env.Now}, Victims: victims}
+// addDelete records a new delete. If an earlier delete of the same victims got no answer, the new one takes them over.
+func addDelete(s Snapshot, stage api.Stage, victims []Victim) *Delete {
+	d := Delete{Operation: pool.Operation{ID: s.Next(s.Now), Stage: stage, At: s.Now}, Victims: victims}
 	taken := Deletes{d}.vms(anyVictim)
 	for n := range s.Deletes {
 		s.Deletes[n].drop(func(v *Victim) bool { return taken[v.VM] })
@@ -131,24 +136,24 @@ func (s *State) addDelete(env pool.Env, stage api.Stage, victims []Victim) *Dele
 	return &s.Deletes[len(s.Deletes)-1]
 }
 
-func (s *State) answerDelete(env pool.Env, n int, token string, err error) (facts []Fact) {
+func answerDelete(s Snapshot, n int, token string, err error) (facts []Fact) {
 	switch d := &s.Deletes[n]; {
 	case err == nil:
-		facts = s.acceptDelete(env, d, token)
+		facts = acceptDelete(s, d, token)
 	case d.Stage == api.Sent:
 		s.Deletes = slices.Delete(s.Deletes, n, n+1)
-	case MayQueue(err) || fault.Is(err, fault.Throttled): // it waits, however long
+	case MayQueue(err) || fault.Is(err, fault.Throttled): // it stays as it is, and is sent again later
 	case d.Stage == api.Queued:
-		facts = s.refuseQueued(env, n, err)
-	case fault.Is(err, fault.Rejected): // it was a retry
-		facts = d.undo(env, failureOf(err))
-		s.keepTargetAboveStaying()
+		facts = refuseQueued(s, n, err)
+	case fault.Is(err, fault.Rejected): // the backend has rejected the resend of a superseded delete
+		facts = d.undo(s.Env, failureOf(err))
+		keepTargetAboveStaying(s.State)
 		s.Deletes.prune()
 	}
 	return facts
 }
 
-func (s *State) acceptDelete(env pool.Env, d *Delete, token string) (facts []Fact) {
+func acceptDelete(s Snapshot, d *Delete, token string) (facts []Fact) {
 	names := d.names(anyVictim)
 	if d.Stage == api.Sent || d.Stage == api.Queued {
 		facts = []Fact{{Kind: DeleteAccepted, Instances: names}}
@@ -156,28 +161,29 @@ func (s *State) acceptDelete(env pool.Env, d *Delete, token string) (facts []Fac
 	if d.Stage == api.Retrying {
 		d.Retries++
 	}
-	advance(env, &d.Operation, api.Accepted, token)
+	advance(s.Env, &d.Operation, api.Accepted, token)
 	tell(Deletes{*d}.victims(anyVictim), deleteAccepted)
-	// A running increase gets a placeholder back when one of its instances vanishes, but not when we delete it.
+	// A running increase gets a placeholder back when one of its instances vanishes. That must not happen when we delete the
+	// instance ourselves.
 	for n := range s.Increases {
 		s.Increases[n].Arrived = slices.DeleteFunc(s.Increases[n].Arrived, func(name string) bool { return slices.Contains(names, name) })
 	}
 	return facts
 }
 
-// settleDeletes moves each delete on by what a reading shows.
-func (s *State) settleDeletes(env pool.Env, progress map[int64]pool.Progress) (facts []Fact) {
+// settleDeletes advances each delete according to what a reading shows.
+func settleDeletes(s Snapshot, progress map[int64]pool.Progress) (facts []Fact) {
 	if len(s.Deletes) == 0 {
 		return nil
 	}
 	listed := s.ByVM()
 	for _, victim := range s.Deletes.victims(anyVictim) {
 		_, ok := listed[victim.VM]
-		victim.seen(env, ok)
+		victim.seen(s.Env, ok)
 		switch instance := listed[victim.VM]; {
 		case !victim.queued():
 		case deleting(instance):
-			victim.hear(deleteAccepted) // we sent it, and crashed or got no answer
+			victim.hear(deleteAccepted) // we must have sent it, and then crashed or got no answer
 		case instance.State == pool.StateFailed && victim.healthy():
 			victim.kind = failed
 		}
@@ -186,31 +192,31 @@ func (s *State) settleDeletes(env pool.Env, progress map[int64]pool.Progress) (f
 	for n := range s.Deletes {
 		d := &s.Deletes[n]
 		left := len(d.names(untouched))
-		overdue := d.Token == "" && env.Age(d.At) > doubtTime && !s.veiled()
+		overdue := d.Token == "" && s.Age(d.At) > doubtTime && !s.Traits().InFlux
 		if d.Stage == api.Retrying {
-			overdue = env.Age(d.At) > retryTime
+			overdue = s.Age(d.At) > retryTime
 		}
 		switch outcome := progress[d.ID]; {
 		case d.Stage == api.Sent && left < len(d.Victims):
 			d.drop(untouched) // it got no answer, but the list shows that it arrived
-			facts = append(facts, s.acceptDelete(env, d, "")...)
+			facts = append(facts, acceptDelete(s, d, "")...)
 		case d.Stage == api.Sent && overdue:
 			d.Victims = nil // its caller saw an error and may have put the Node back to work, so it is never sent again
 		case d.Stage == api.Queued && len(d.names((*Victim).queued)) == 0:
-			facts = append(facts, s.acceptDelete(env, d, "")...)
+			facts = append(facts, acceptDelete(s, d, "")...)
 		case d.Stage == api.Sent || d.Stage == api.Queued:
-		case outcome.Status == pool.Succeeded && s.parkedInstead(d):
-			facts = append(facts, d.undo(env, pool.NewFailure("NotDeleted", "AKS has only deallocated it; set the agent pool's scale-down mode to Delete"))...)
+		case outcome.Status == pool.Succeeded && parkedInstead(s, d):
+			facts = append(facts, d.undo(s.Env, pool.NewFailure("NotDeleted", "the instance was only deallocated; set the pool's scale-down mode to Delete"))...)
 		case len(d.Names()) == 0 || outcome.Status == pool.Succeeded:
-			advance(env, &d.Operation, api.Finished, "")
+			advance(s.Env, &d.Operation, api.Finished, "")
 		case outcome.Status == pool.Displaced && d.Retries < maxDeleteRetries:
-			advance(env, &d.Operation, api.Retrying, "")
+			advance(s.Env, &d.Operation, api.Retrying, "")
 		case outcome.Status == pool.Displaced || outcome.Status == pool.Aborted:
-			facts = append(facts, d.undo(env, outcome.Failure)...)
+			facts = append(facts, d.undo(s.Env, outcome.Failure)...)
 		case outcome.Status == pool.Forgotten:
 			d.Token, d.Outcome = "", pool.Outcome{}
 		case overdue && left > 0:
-			facts = append(facts, d.undo(env, pool.NewFailure("NotDeleted", "the instance is still there, and nothing is deleting it"))...)
+			facts = append(facts, d.undo(s.Env, pool.NewFailure("NotDeleted", "the instance is still there, and nothing is deleting it"))...)
 		}
 	}
 	s.Deletes.prune()

@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"testing"
@@ -7,6 +7,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func TestWhichDeletesAreRefused(t *testing.T) {
@@ -38,7 +39,7 @@ func TestWhichDeletesAreRefused(t *testing.T) {
 		"nobody's name":                 {list: "rs", refs: []api.NodeRef{named("x", 1)}, refusal: "its Node is node1"},
 		"one that is gone":              {list: "rd", refs: []api.NodeRef{drained(1), drained(7)}},
 		"another pool's":                {list: "rr", refs: []api.NodeRef{{ProviderID: "azure:///other/1"}}, refusal: "is not in pool"},
-		"one that is not listed yet":    {list: "r", node: &nodes.Node{Name: "new", ProviderID: providerID(1), Created: newRig(t).env.Now}, refs: []api.NodeRef{drained(1)}, refusal: "not listed yet"},
+		"one that is not listed yet":    {list: "r", node: &nodes.Node{Name: "new", ProviderID: providerID(1), Created: newRig(t).Env.Now}, refs: []api.NodeRef{drained(1)}, refusal: "not listed yet"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -48,7 +49,7 @@ func TestWhichDeletesAreRefused(t *testing.T) {
 			if c.node != nil {
 				r.cluster = append(r.cluster, c.node)
 			}
-			_, err := r.read(len(c.list), c.list).fresh.PlanDelete(r.env, c.refs)
+			_, err := r.read(len(c.list), c.list).fresh.PlanDelete(c.refs)
 			wantError(t, err, c.refusal)
 		})
 	}
@@ -58,7 +59,7 @@ func TestHowADeleteEnds(t *testing.T) {
 	run(t, map[string]func(*rig){
 		"the capacity drops at once": func(r *rig) {
 			r.read(3, "rrr").delete(nil, drained(2))
-			r.want("2/2 RRD").read(2, "rrd").want("2/2 RRD").read(2, "rr").want("2/2 RR").wantFacts(DeleteAccepted)
+			r.want("2/2 RRD").read(2, "rrd").want("2/2 RRD").read(2, "rr").want("2/2 RR").wantFacts(size.DeleteAccepted)
 		},
 		"the capacity lags": func(r *rig) {
 			r.read(3, "rrr").delete(nil, drained(2))
@@ -74,7 +75,7 @@ func TestHowADeleteEnds(t *testing.T) {
 		},
 		"a failed instance lowers nothing": func(r *rig) {
 			r.read(3, "rrf").delete(nil, drained(2))
-			r.want("3/2 RRD").read(2, "rr").want("2/2 RR").wantFacts(DeleteAccepted, UnhealthyUncounted)
+			r.want("3/2 RRD").read(2, "rr").want("2/2 RR").wantFacts(size.DeleteAccepted, size.UnhealthyUncounted)
 		},
 		"a fake node lowers nothing": func(r *rig) {
 			r.read(2, "ru").delete(nil, undrained(1))
@@ -92,7 +93,7 @@ func TestHowADeleteEnds(t *testing.T) {
 			r.read(3, "rrr").delete(nil, drained(2))
 			set := r.Set
 			set.Capacity = new(2)
-			r.Glance(r.env, set)
+			size.Glance(r.Snapshot, set)
 			r.want("2/2 RRD")
 		},
 		"it is rejected": func(r *rig) {
@@ -101,7 +102,7 @@ func TestHowADeleteEnds(t *testing.T) {
 		},
 		"it fails": func(r *rig) {
 			w := r.read(2, "rr").delete(nil, drained(1))
-			r.ended(w, pool.Aborted).read(2, "rr").want("2/2 RR").wantFacts(DeleteAccepted, DeleteFailed)
+			r.ended(w, pool.Aborted).read(2, "rr").want("2/2 RR").wantFacts(size.DeleteAccepted, size.DeleteFailed)
 		},
 		"Azure forgets it": func(r *rig) {
 			w := r.read(2, "rr").delete(nil, drained(1))
@@ -120,7 +121,7 @@ func TestHowADeleteEnds(t *testing.T) {
 		"no answer, and asked again": func(r *rig) {
 			r.read(2, "rr").delete(lost(), drained(1))
 			r.read(2, "rr").delete(nil, drained(1))
-			r.read(2, "rd").want("1/1 RD").wantFacts(DeleteAccepted)
+			r.read(2, "rd").want("1/1 RD").wantFacts(size.DeleteAccepted)
 		},
 	})
 }
@@ -142,7 +143,7 @@ func TestADisplacedDeleteIsJudgedAgain(t *testing.T) {
 			r := newRig(t)
 			first := r.read(2, "rr").delete(nil, drained(1))
 			r.down = c.down
-			w, _ := r.ended(first, pool.Displaced).read(2, c.list).fresh.Retry(first.operation, r.bounds())
+			w, _ := r.ended(first, pool.Displaced).read(2, c.list).fresh.Retry(first.Operation(), r.bounds())
 			if (w != nil) != c.sent {
 				t.Fatalf("the retry is %+v", w)
 			} else if c.sent {
@@ -158,7 +159,7 @@ func TestAnInstanceWhoseRetryIsRefusedCountsAgain(t *testing.T) {
 	displaced := r.delete(nil, drained(0))
 	r.delete(nil, drained(1))
 	// The drop in capacity is credited to the delete that is then displaced.
-	r.read(1, "rr").ended(displaced, pool.Displaced).read(1, "p").fresh.Retry(displaced.operation, r.bounds())
+	r.read(1, "rr").ended(displaced, pool.Displaced).read(1, "p").fresh.Retry(displaced.Operation(), r.bounds())
 	r.want("1/1 R")
 }
 
@@ -166,7 +167,7 @@ func TestADisplacedDeleteStopsAtTheMinimum(t *testing.T) {
 	r := newRig(t)
 	r.set.Tags["min"] = "1"
 	displaced := r.read(2, "rr").delete(nil, drained(1))
-	if w, _ := r.ended(displaced, pool.Displaced).read(1, "-r").fresh.Retry(displaced.operation, r.bounds()); w != nil {
+	if w, _ := r.ended(displaced, pool.Displaced).read(1, "-r").fresh.Retry(displaced.Operation(), r.bounds()); w != nil {
 		t.Errorf("the last VM is deleted: %+v", w)
 	}
 }
@@ -175,11 +176,11 @@ func TestWhichDeletesNeedTheBackend(t *testing.T) {
 	r := newRig(t).read(3, "rr")
 	r.delete(nil, drained(1))
 	for id, want := range map[string]bool{providerID(0): true, providerID(1): false, providerID(9): true, r.PlaceholderID(r.Placeholders[0]): false} {
-		if got, err := r.NeedsBackend([]api.NodeRef{{ProviderID: id}}); got != want || err != nil {
+		if got, err := size.NeedsBackend(r.State, []api.NodeRef{{ProviderID: id}}); got != want || err != nil {
 			t.Errorf("%s: got %t, %v", id, got, err)
 		}
 	}
-	_, err := r.NeedsBackend([]api.NodeRef{{Name: "headcount://rg:other/placeholder-1"}})
+	_, err := size.NeedsBackend(r.State, []api.NodeRef{{Name: "headcount://rg:other/placeholder-1"}})
 	wantError(t, err, "is not in pool")
 }
 

@@ -8,15 +8,16 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// The autoscaler drains a Node before it asks to delete it, so it must learn of our refusals beforehand.
-// This file finds the Nodes to keep from scale-down by annotation. Where that will not do, ScaleDownFloor rises.
+// The autoscaler drains a Node before it asks to delete it, so it must know beforehand which deletes we would refuse. This file
+// finds the Nodes that get the scale-down-disabled annotation. Where an annotation cannot protect a Node, ScaleDownFloor rises
+// instead.
 
 // ForNodes returns the pool as package nodes needs it.
-func (s *State) ForNodes(env pool.Env) nodes.Pool {
-	p := nodes.Pool{Inventory: &s.Inventory, Phases: s.Phases(), Paused: s.PausedDown(env) != nil, MustKeep: func(nodes.Member) bool { return false }}
-	env.Scaling = env.Scaling || env.Preview // a dry run reports these writes like any other
-	if bounds, err := s.Scalable(env.Policy); err == nil {
-		atMinimum, refuses := len(s.idleAtMinimum(bounds)) > 0, s.refuser()
+func ForNodes(s Snapshot) nodes.Pool {
+	p := nodes.Pool{Inventory: &s.Inventory, Phases: s.Phases(), Paused: s.PausedDown() != nil, MustKeep: func(nodes.Member) bool { return false }}
+	s.Scaling = s.Scaling || s.Preview // a dry run reports these annotations like any other write
+	if bounds, err := s.Scalable(); err == nil {
+		atMinimum, refuses := len(idleAtMinimum(s, bounds)) > 0, refuser(s)
 		p.MustKeep = func(m nodes.Member) bool {
 			return m.Instance != nil && m.Phase != api.Deleting && ((atMinimum && works(m.Phase)) || refuses(*m.Instance, m.Node.Name))
 		}
@@ -24,8 +25,8 @@ func (s *State) ForNodes(env pool.Env) nodes.Pool {
 	return p
 }
 
-// refuser returns the test for a Node whose delete would be refused, whatever the pool's size.
-func (s *State) refuser() func(instance pool.Instance, node string) bool {
+// refuser returns a function that reports whether we would refuse to delete a Node, whatever the pool's size.
+func refuser(s Snapshot) func(instance pool.Instance, node string) bool {
 	couldBe := make(map[string]int, len(s.Instances))
 	for _, instance := range s.Instances {
 		for _, link := range pool.LinksOf(instance) {
@@ -37,11 +38,11 @@ func (s *State) refuser() func(instance pool.Instance, node string) bool {
 	}
 }
 
-// cannotKeep reports whether a Node that we would refuse to delete lacks the annotation: it has no
-// providerID, or someone else's value is in the way, or our write has not been seen yet.
-func (s *State) cannotKeep() bool {
-	clashes, refuses := make(map[nodes.Clash]bool, len(s.Clashes)), s.refuser()
-	for _, clash := range s.Clashes {
+// cannotKeep reports whether a Node that we would refuse to delete lacks the annotation. That happens if the Node has no
+// providerID, if someone else has set another value, or if we have not seen our own write yet.
+func cannotKeep(s Snapshot) bool {
+	clashes, refuses := make(map[nodes.Clash]bool, len(s.Nodes.Clashes)), refuser(s)
+	for _, clash := range s.Nodes.Clashes {
 		clashes[clash] = true
 	}
 	accepted := s.Deletes.vms((*Victim).accepted)
@@ -53,9 +54,9 @@ func (s *State) cannotKeep() bool {
 	})
 }
 
-// idleAtMinimum names the stopped and failed instances of a pool whose working instances are all needed
-// for its minimum. They make the autoscaler believe that a working one may go.
-func (s *State) idleAtMinimum(bounds pool.Bounds) []string {
+// idleAtMinimum names the stopped and failed instances of a pool that needs all its working instances for its minimum. Because
+// of them, the autoscaler believes that a working one may go.
+func idleAtMinimum(s Snapshot, bounds pool.Bounds) []string {
 	if working := len(s.working()); working == 0 || working > bounds.Min || s.Expected() <= bounds.Min {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func lost() error     { return errors.New("no answer") }
@@ -31,18 +32,18 @@ func TestWhatAnIncreaseByTwoWrites(t *testing.T) {
 		"a delete shows, and is under way": {before: func(r *rig) { r.read(3, "rrr").delete(nil, drained(2)); r.read(2, "rrd") }, want: 4},
 		"as many empty places":             {before: func(r *rig) { r.read(4, "rrrr").read(4, "rr") }, want: 4},
 		"empty places at the maximum":      {before: func(r *rig) { r.read(10, "rrrrrrrrrr").read(10, "rrrrrrrr") }, want: 10},
-		"more empty places, after a rest":  {before: func(r *rig) { r.read(9, "rr").wait(lagTime).read(9, "rr") }, want: 4},
+		"more empty places, after a rest":  {before: func(r *rig) { r.read(9, "rr").wait(size.LagTime).read(9, "rr") }, want: 4},
 		"a rollout's surge":                {before: func(r *rig) { r.set.Replaces = true; r.read(8, "rrrrrrrrr") }, want: 10},
 		"up to the maximum":                {before: func(r *rig) { r.read(8, "rrrrrrrr") }, want: 10},
 
 		"VMs may be missing from the list": {before: func(r *rig) { r.read(5, "rrr") }, refusal: "could bring more VMs"},
 		"more empty places":                {before: func(r *rig) { r.read(7, "rrrrrrr").read(7, "rr") }, refusal: "could bring more VMs"},
 		"the set has changed during its rest": {before: func(r *rig) {
-			r.read(7, "rr").wait(lagTime).set.ETag = "moved"
+			r.read(7, "rr").wait(size.LagTime).set.ETag = "moved"
 			r.read(7, "rr")
 		}, refusal: "could bring more VMs"},
 		"someone has filled the places, and only the set's state shows it": {before: func(r *rig) {
-			r.read(7, "rr").wait(lagTime).read(7, "rr").set.Busy = true
+			r.read(7, "rr").wait(size.LagTime).read(7, "rr").set.Busy = true
 			r.read(7, "rr").set.Busy = false
 			r.read(7, "rr")
 		}, refusal: "could bring more VMs"},
@@ -68,13 +69,13 @@ func TestWhatAnIncreaseByTwoWrites(t *testing.T) {
 		"someone else's delete is": {before: func(r *rig) { r.read(3, "rrd") }, refusal: "being deleted"},
 
 		"past the maximum": {before: func(r *rig) { r.read(9, "") }, refusal: "would pass its maximum of 10"},
-		"scaling is off":   {before: func(r *rig) { r.read(1, "r").env.Scaling = false }, refusal: "scaling is off"},
+		"scaling is off":   {before: func(r *rig) { r.Scaling = false; r.read(1, "r") }, refusal: "scaling is off"},
 		"another scaler":   {before: func(r *rig) { r.set.Manager = "AKS"; r.read(1, "r") }, refusal: "is scaled by AKS"},
 		"no bounds":        {before: func(r *rig) { r.set.Tags = nil; r.read(1, "r") }, refusal: "not offered for scaling"},
 		"not ours":         {before: func(r *rig) { r.set.Excluded = true; r.read(1, "r") }, refusal: "there is no pool"},
 		"no ETag":          {before: func(r *rig) { r.read(1, "r").Set.ETag = "" }, refusal: "without an ETag"},
 		"a smaller write may land later": {before: func(r *rig) {
-			r.read(3, "r").wait(lagTime).read(3, "r").increase(1, lost())
+			r.read(3, "r").wait(size.LagTime).read(3, "r").increase(1, lost())
 			r.Waived = 2
 			r.read(3, "r")
 		}, refusal: "an earlier write"},
@@ -82,7 +83,7 @@ func TestWhatAnIncreaseByTwoWrites(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			c.before(r)
-			plan, err := r.fresh.PlanIncrease(r.env, NewReceipt("", 2))
+			plan, err := r.fresh.PlanIncrease(size.NewReceipt("", 2))
 			if wantError(t, err, c.refusal); err == nil {
 				if w := r.adopt(plan, nil); w.Capacity != c.want {
 					t.Errorf("wrote %d, want %d", w.Capacity, c.want)
@@ -96,15 +97,15 @@ func TestHowAnIncreaseEnds(t *testing.T) {
 	run(t, map[string]func(*rig){
 		"its instances come": func(r *rig) {
 			w := r.read(1, "r").increase(2, nil)
-			r.want("3/3 Rpp").read(3, "rc").want("3/3 RPp").ended(w, pool.Succeeded).read(3, "rrr").want("3/3 RRR").wantFacts(IncreaseAccepted)
+			r.want("3/3 Rpp").read(3, "rc").want("3/3 RPp").ended(w, pool.Succeeded).read(3, "rrr").want("3/3 RRR").wantFacts(size.IncreaseAccepted)
 		},
 		"it is rejected": func(r *rig) {
 			r.read(1, "r").increase(2, rejected())
-			r.want("1/1 R").wantFacts(IncreaseFailed)
+			r.want("1/1 R").wantFacts(size.IncreaseFailed)
 		},
 		"one instance fails, and the other never comes": func(r *rig) {
 			w := r.read(1, "r").increase(2, nil)
-			r.ended(w, pool.Aborted).read(3, "rf").want("3/3 RF!f!").wantFacts(IncreaseAccepted, IncreaseFailed)
+			r.ended(w, pool.Aborted).read(3, "rf").want("3/3 RF!f!").wantFacts(size.IncreaseAccepted, size.IncreaseFailed)
 			if code := r.Instances[1].Failure.Code; code != "AllocationFailed" {
 				r.t.Errorf("the instance has the code %s, and not the operation's", code)
 			}
@@ -125,10 +126,10 @@ func TestHowAnIncreaseEnds(t *testing.T) {
 			r.ended(w, pool.Forgotten).read(2, "r").want("2/2 Rf!")
 		},
 		"a reading sees it before the answer comes": func(r *rig) {
-			w := r.adopt(r.read(1, "r").fresh.PlanIncrease(r.env, NewReceipt("key", 1)))
+			w := r.adopt(r.read(1, "r").fresh.PlanIncrease(size.NewReceipt("key", 1)))
 			r.set.Busy = true
 			r.read(2, "r").answer(w, nil)
-			r.want("2/2 Rp").wantFacts(IncreaseAccepted)
+			r.want("2/2 Rp").wantFacts(size.IncreaseAccepted)
 		},
 	})
 }
@@ -147,8 +148,8 @@ func TestAnIncreaseIsWrittenOncePerKey(t *testing.T) {
 		"no answer, and it landed":   {lost(), func(r *rig) { r.read(3, "r") }, 2, false, ""},
 		"no answer, and it may land": {lost(), func(r *rig) { r.read(1, "r") }, 2, true, ""},
 		"no answer, time after time": {lost(), func(r *rig) {
-			for range maxRepeats {
-				r.answer(r.adopt(r.read(1, "r").fresh.PlanIncrease(r.env, NewReceipt("key", 2))), lost())
+			for range size.MaxRepeats {
+				r.answer(r.adopt(r.read(1, "r").fresh.PlanIncrease(size.NewReceipt("key", 2))), lost())
 			}
 		}, 2, false, "may still take effect"},
 		"no answer, and it never did": {lost(), func(r *rig) { r.wait(3*time.Minute).read(1, "r") }, 2, true, ""},
@@ -156,9 +157,9 @@ func TestAnIncreaseIsWrittenOncePerKey(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t).read(1, "r")
-			r.answer(r.adopt(r.fresh.PlanIncrease(r.env, NewReceipt("key", 2))), c.answer)
+			r.answer(r.adopt(r.fresh.PlanIncrease(size.NewReceipt("key", 2))), c.answer)
 			c.then(r)
-			plan, err := r.fresh.PlanIncrease(r.env, NewReceipt("key", c.delta))
+			plan, err := r.fresh.PlanIncrease(size.NewReceipt("key", c.delta))
 			if wantError(t, err, c.refusal); plan.Writes() != c.writes {
 				t.Errorf("the second plan is %+v", plan)
 			}

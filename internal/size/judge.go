@@ -10,10 +10,10 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// CheckTheCluster is the advice for a running VM in a pool of which we see no Node.
+// CheckTheCluster is the advice for a running VM in a pool that has no Node in this cluster.
 const CheckTheCluster = "check that headcount and the autoscaler look at the cluster that these VMs belong to (for Machines, set HEADCOUNT_CLUSTER_API_CLUSTER), and delete a broken VM by hand"
 
-// judge says whether one instance may be deleted. Deletes, their retries and creation errors all ask it.
+// judge decides whether one instance may be deleted. Deletes, their resends and the reporting of creation errors all use it.
 type judge struct {
 	state   *State
 	anyNode bool // some instance has a Node of its own
@@ -23,16 +23,17 @@ func (s *State) judge() judge {
 	return judge{state: s, anyNode: slices.ContainsFunc(s.Instances, func(i pool.Instance) bool { return i.Node.Name != "" })}
 }
 
-// refusal is why the victim must stay, or nil. It is Unavailable if another census could allow the delete.
+// refusal returns why the victim must stay, or nil. The error is Unavailable if a later list of the Nodes could allow the
+// delete.
 func (j judge) refusal(i pool.Instance, victim Victim) error {
 	switch {
 	case i.Protected != "":
 		return fault.New(fault.Refused, "instance %s is protected: %s", i.Name, i.Protected)
 	case victim.kind == fake:
 		return j.refusalUndrained(i)
-	case j.state.ClusterDown():
+	case j.state.Nodes.ClusterDown():
 		return fault.New(fault.Unavailable, "the cluster could not be read, so there is no proof that instance %s has no other Node", i.Name)
-	case victim.kind == deallocated && !j.state.Proof:
+	case victim.kind == deallocated && !j.state.Nodes.Proof:
 		return fault.New(fault.Unavailable, "the cluster could not be read, so there is no proof that instance %s has no Ready Node", i.Name)
 	case victim.kind == deallocated && (!i.Deallocated || i.Updating):
 		return fault.New(fault.Refused, "instance %s has been started again", i.Name)
@@ -41,7 +42,7 @@ func (j judge) refusal(i pool.Instance, victim Victim) error {
 	}
 }
 
-// backAtWork is the refusal for a victim whose Node took no pods when we were asked, and does now.
+// backAtWork refuses a victim whose Node could not take pods when the delete was asked for, and can now.
 func (v *Victim) backAtWork(i pool.Instance) error {
 	if v.idle && atWork(i, v.node) {
 		return fault.New(fault.Refused, "Node %s of instance %s is back at work", v.node, i.Name)
@@ -49,7 +50,7 @@ func (v *Victim) backAtWork(i pool.Instance) error {
 	return nil
 }
 
-// refused is the fact that a delete which was waiting is given up.
+// refused returns the Fact that a waiting delete has been given up.
 func (v *Victim) refused(why error) Fact {
 	if v.queued() {
 		return Fact{Kind: QueuedDeleteDropped, Instances: []string{v.Name}, Refusal: why}
@@ -62,10 +63,10 @@ func atWork(i pool.Instance, node string) bool {
 	return slices.ContainsFunc(pool.LinksOf(i), func(l pool.Link) bool { return l.Name == node && l.Ready && !l.Cordoned })
 }
 
-// refusalUndrained judges an instance whose caller believes that it has no Node.
+// refusalUndrained checks an instance that the caller believes to have no Node, and so has not drained.
 func (j judge) refusalUndrained(i pool.Instance) error {
 	switch {
-	case !j.state.Proof:
+	case !j.state.Nodes.Proof:
 		return fault.New(fault.Unavailable, "the cluster could not be read, so there is no proof that instance %s has no Node", i.Name)
 	case i.Node.Name != "":
 		return fault.New(fault.Refused, "instance %s has Node %s by now, which nobody has drained", i.Name, i.Node.Name)
@@ -77,13 +78,14 @@ func (j judge) refusalUndrained(i pool.Instance) error {
 	return nil
 }
 
-// outOfSight reports whether a running VM may be serving another cluster, because this one has no Node of its pool.
-// A VM is in the clear only if we saw it arrive and have never seen it with a Node.
+// outOfSight reports whether a running VM may be serving another cluster, because this cluster has no Node of its pool. The only
+// VMs that surely do not are those that we saw arrive and have never seen with a Node.
 func (j judge) outOfSight(i pool.Instance) bool {
 	return !j.anyNode && (!i.Newcomer || i.HadNode) && mayBeRunning(i) && len(i.Lookalikes) == 0
 }
 
-// refusalDrained judges an instance whose caller has drained the named Node. The name is empty if it has drained none.
+// refusalDrained checks an instance for which the caller has drained the named Node. The name is empty if the caller has drained
+// none.
 func refusalDrained(i pool.Instance, drained string) error {
 	links := pool.LinksOf(i)
 	if n := slices.IndexFunc(links, func(l pool.Link) bool { return l.Ready && l.Name != drained }); n >= 0 {
@@ -95,7 +97,7 @@ func refusalDrained(i pool.Instance, drained string) error {
 	return nil
 }
 
-// errorOf is the error that the autoscaler may see. It deletes an instance with a creation error
+// errorOf returns the creation error that the autoscaler may see. The autoscaler deletes an instance with a creation error
 // without draining it, so an instance gets one only if we would allow that delete.
 func (j judge) errorOf(i pool.Instance, phase api.Phase) *api.Failure {
 	if deleting(i) || (phase == api.Failed && !i.HadNode && j.refusal(i, Victim{kind: fake}) == nil) {
@@ -104,7 +106,8 @@ func (j judge) errorOf(i pool.Instance, phase api.Phase) *api.Failure {
 	return nil
 }
 
-// spared reports whether the autoscaler will take the instance for unregistered, and we would refuse to delete it as such.
+// spared reports whether the autoscaler will think that the instance is unregistered, although we would refuse to delete it as
+// such.
 func (j judge) spared(i pool.Instance) bool {
 	unregistered := i.Node.Name == "" || i.Node.Mismatched
 	return unregistered && (i.Protected != "" || len(pool.LinksOf(i)) > 0 || (j.state.Disputed && j.outOfSight(i)))

@@ -10,21 +10,21 @@ import (
 
 const maxDeparted = 256
 
-// departures counts the instances that left by no delete of ours.
+// departures counts the instances that left without a delete of ours.
 type departures struct {
 	healthy  int // were healthy, and began to leave since the last reading
 	unlisted int // are no longer listed
 }
 
-// replaceInstances stores a new list, and says how it differs from the last.
-func (s *State) replaceInstances(env pool.Env, listed []pool.Instance) (arrived []pool.Instance, left departures) {
-	listed = s.alignUIDs(listed)
+// replaceInstances stores a new list of instances, and returns how it differs from the last one.
+func replaceInstances(s Snapshot, listed []pool.Instance) (arrived []pool.Instance, left departures) {
+	listed = alignUIDs(s, listed)
 	ours := s.Deletes.vms(anyVictim)
 	previous, known := s.Instances, s.ByVM()
 	s.Instances = listed
 	for n := range s.Instances {
 		instance := &s.Instances[n]
-		if instance.Since = env.Now; instance.State == pool.StateFailed && instance.Failure == nil {
+		if instance.Since = s.Now; instance.State == pool.StateFailed && instance.Failure == nil {
 			instance.Failure = pool.NewFailure("", "")
 		}
 		if before, seen := known[pool.VMOf(*instance)]; seen {
@@ -34,7 +34,7 @@ func (s *State) replaceInstances(env pool.Env, listed []pool.Instance) (arrived 
 			arrived = append(arrived, *instance)
 		}
 		if instance.Deallocated && instance.DeallocatedAt.IsZero() {
-			instance.DeallocatedAt = env.Now
+			instance.DeallocatedAt = s.Now
 		}
 	}
 	current := s.ByVM()
@@ -43,8 +43,8 @@ func (s *State) replaceInstances(env pool.Env, listed []pool.Instance) (arrived 
 		if !listed {
 			s.Departed = seq.Last(append(s.Departed, pool.KeyOf(before.ProviderID)), maxDeparted)
 		}
-		if (s.Set.Overprovisions || !ours[pool.VMOf(before)]) && !s.Set.Replaces && (!listed || deleting(now)) {
-			s.ShrankAt = env.Now
+		if (s.Set.Overprovisions || !ours[pool.VMOf(before)]) && !s.Traits().Replaces && (!listed || deleting(now)) {
+			s.ShrankAt = s.Now
 		}
 		if ours[pool.VMOf(before)] {
 			continue
@@ -59,7 +59,7 @@ func (s *State) replaceInstances(env pool.Env, listed []pool.Instance) (arrived 
 	return arrived, left
 }
 
-// inherit carries over what only the ledger knows from the last listing of the same VM.
+// inherit copies the fields that only the ledger knows from the stored instance to its new listing.
 func inherit(i *pool.Instance, before pool.Instance) {
 	i.HadNode = i.HadNode || before.HadNode
 	i.Node, i.Lookalikes, i.Newcomer, i.AskedAt = before.Node, before.Lookalikes, before.Newcomer, before.AskedAt
@@ -73,12 +73,12 @@ func inherit(i *pool.Instance, before pool.Instance) {
 		i.Since = before.Since
 	}
 	if i.State == pool.StateFailed && i.Failure.Code == pool.UnknownCode {
-		i.Failure = before.Failure // perhaps learnt from the operation
+		i.Failure = before.Failure // we may have learned the code from the operation
 	}
 }
 
-// alignUIDs matches instances by name where the record or the new list has no UID. Records of format 1 have none.
-func (s *State) alignUIDs(listed []pool.Instance) []pool.Instance {
+// alignUIDs matches instances by name where either the record or the new list has no UID. Records of format 1 have none.
+func alignUIDs(s Snapshot, listed []pool.Instance) []pool.Instance {
 	listed = slices.Clone(listed)
 	stored := make(map[string]*pool.Instance, len(s.Instances))
 	for n := range s.Instances {
@@ -101,9 +101,9 @@ func (s *State) alignUIDs(listed []pool.Instance) []pool.Instance {
 	return listed
 }
 
-// withoutSpares leaves out the VMs that an overprovisioning set starts beyond its capacity. Nobody
-// knows yet which ones Azure will drop, so it leaves out the newest of those being created.
-func (s *State) withoutSpares(set pool.Set, listed []pool.Instance) []pool.Instance {
+// withoutSpares leaves out the VMs that an overprovisioning set starts beyond its capacity. It is not known yet which of them
+// Azure will drop, so this leaves out the newest of those that are being created.
+func withoutSpares(s Snapshot, set pool.Set, listed []pool.Instance) []pool.Instance {
 	if !set.Overprovisions || !set.Busy || set.Capacity == nil || *set.Capacity == 0 {
 		return listed
 	}

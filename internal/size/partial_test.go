@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"testing"
@@ -7,11 +7,12 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
-func (r *rig) fit(delta, most, want int) Receipt {
+func (r *rig) fit(delta, most, want int) size.Receipt {
 	r.t.Helper()
-	request, err := r.Fit(r.env, NewReceipt("partial", delta), most)
+	request, err := size.Fit(r.Snapshot, size.NewReceipt("partial", delta), most)
 	if r.must(err); request.Delta != want {
 		r.t.Fatalf("%d fit, want %d", request.Delta, want)
 	}
@@ -28,32 +29,32 @@ func TestAPartialIncrease(t *testing.T) {
 			r.fit(8, 7, 6)
 		},
 		"is refused at the maximum": func(r *rig) {
-			_, err := r.read(10, "rrrrrrrrrr").Fit(r.env, NewReceipt("partial", 1), 5)
+			_, err := size.Fit(r.read(10, "rrrrrrrrrr").Snapshot, size.NewReceipt("partial", 1), 5)
 			wantError(r.t, err, "maximum")
 		},
 		"is known again by what it asked for": func(r *rig) {
 			r.read(1, "r")
-			r.answer(r.adopt(r.fresh.PlanIncrease(r.env, r.fit(8, 3, 3))), nil)
-			if w := r.adopt(r.read(4, "rccc").fresh.PlanIncrease(r.env, r.fit(8, 0, 8))); w != nil {
+			r.answer(r.adopt(r.fresh.PlanIncrease(r.fit(8, 3, 3))), nil)
+			if w := r.adopt(r.read(4, "rccc").fresh.PlanIncrease(r.fit(8, 0, 8))); w != nil {
 				r.t.Errorf("the repeat wrote %+v", w)
 			}
-			_, err := r.Fit(r.env, NewReceipt("partial", 3), 3)
+			_, err := size.Fit(r.Snapshot, size.NewReceipt("partial", 3), 3)
 			wantError(r.t, err, "different request")
 		},
 		"keeps its size while its write has no answer": func(r *rig) {
 			r.read(1, "r")
-			r.answer(r.adopt(r.fresh.PlanIncrease(r.env, r.fit(8, 3, 3))), fault.New(fault.Unavailable, "no answer"))
-			_, err := r.QueueIncrease(r.env, r.fit(8, 6, 3))
+			r.answer(r.adopt(r.fresh.PlanIncrease(r.fit(8, 3, 3))), fault.New(fault.Unavailable, "no answer"))
+			_, err := size.QueueIncrease(r.Snapshot, r.fit(8, 6, 3))
 			r.must(err)
 			r.read(4, "rccc").want("4/4 RPPP")
 		},
 		"from the queue outlasts a refusal for quota": func(r *rig) {
-			_, err := r.read(1, "r").QueueIncrease(r.env, NewReceipt("queued", 3))
+			_, err := size.QueueIncrease(r.read(1, "r").Snapshot, size.NewReceipt("queued", 3))
 			r.must(err)
-			plan, _, err := r.fresh.PlanQueuedIncrease(r.env)
+			plan, _, err := r.fresh.PlanQueuedIncrease()
 			r.answer(r.adopt(plan, err), overQuota)
-			r.want("4/4 Rppp").FailQueuedBeyond(2, pool.NewFailure(pool.QuotaCode, ""))
-			plan, _, err = r.fresh.PlanQueuedIncrease(r.env)
+			size.FailQueuedBeyond(r.want("4/4 Rppp").Snapshot, 2, pool.NewFailure(pool.QuotaCode, ""))
+			plan, _, err = r.fresh.PlanQueuedIncrease()
 			r.answer(r.adopt(plan, err), nil)
 			r.want("3/4 Rf!pp")
 		},
@@ -78,7 +79,7 @@ func TestOnlyOurOwnRequestsAreTimed(t *testing.T) {
 }
 
 func TestTheAutoscalersMaximum(t *testing.T) {
-	abandoned := Abandoned{"failed": true}
+	abandoned := size.Abandoned{"failed": true}
 	if got := abandoned.Maximum(api.Pool{MaxSize: 9}); got != 9 {
 		t.Errorf("without a limit, as from an older app, it is %d", got)
 	}

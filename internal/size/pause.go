@@ -33,7 +33,7 @@ func (p *Pauses) In(direction api.Direction) []*Pause {
 	}
 }
 
-// Shown is the pause as callers see it, or nil if it does not run.
+// Shown returns the pause as callers see it, or nil if it is not in force.
 func (p Pause) Shown(env pool.Env, direction api.Direction) *api.Pause {
 	if p.Left(env.Now) == 0 {
 		return nil
@@ -41,22 +41,22 @@ func (p Pause) Shown(env pool.Env, direction api.Direction) *api.Pause {
 	return &api.Pause{Direction: direction, Reason: p.Reason, Until: p.From.Add(p.For)}
 }
 
-// PausedUp is what keeps the pool from growing on purpose: a caller's pause, or else its option.
-func (s *State) PausedUp(env pool.Env) *api.Pause {
-	if paused := s.Pauses.Up.Shown(env, api.Up); paused != nil || s.Options().Values[pool.ScaleUpDisabled] != "true" {
+// PausedUp returns the pause that keeps the pool from growing: a caller's, or else the one that its option tag sets.
+func (s Snapshot) PausedUp() *api.Pause {
+	if paused := s.Pauses.Up.Shown(s.Env, api.Up); paused != nil || s.Options().Values[pool.ScaleUpDisabled] != "true" {
 		return paused
 	}
 	return &api.Pause{Direction: api.Up, Reason: "the option " + pool.ScaleUpDisabled + " is true"}
 }
 
-// PausedDown is what keeps the pool from shrinking on purpose.
-func (s *State) PausedDown(env pool.Env) *api.Pause {
-	return s.Pauses.Down.Shown(env, api.Down)
+// PausedDown returns the pause that keeps the pool from shrinking.
+func (s Snapshot) PausedDown() *api.Pause {
+	return s.Pauses.Down.Shown(s.Env, api.Down)
 }
 
-// Paused joins the two directions.
-func (s *State) Paused(env pool.Env) *api.Pause {
-	up, down := s.PausedUp(env), s.PausedDown(env)
+// Paused returns one pause that stands for both directions, or nil if neither is paused.
+func Paused(s Snapshot) *api.Pause {
+	up, down := s.PausedUp(), s.PausedDown()
 	if up == nil || down == nil {
 		return cmp.Or(up, down)
 	}
@@ -70,7 +70,7 @@ func (s *State) Paused(env pool.Env) *api.Pause {
 	return &both
 }
 
-// PauseWords describes a pause in a sentence without a subject of its own.
+// PauseWords describes a pause, as in "scaling up is paused until …: the reason".
 func PauseWords(p *api.Pause) string {
 	words := "scaling is paused"
 	if p.Direction != api.Both {
@@ -85,8 +85,8 @@ func PauseWords(p *api.Pause) string {
 	return words
 }
 
-// CheckPause is the refusal of a request that meets this pause, if there is one.
-func (s *State) CheckPause(p *api.Pause) error {
+// CheckPause returns the error for a request that this pause stops, or nil if there is no pause.
+func (s Snapshot) CheckPause(p *api.Pause) error {
 	if p == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"testing"
@@ -6,11 +6,12 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func (r *rig) pause(direction api.Direction, length time.Duration, reason string) *rig {
 	for _, p := range r.Pauses.In(direction) {
-		*p = Pause{Timer: pool.StartTimer(r.env.Now, length), Reason: reason}
+		*p = size.Pause{Timer: pool.StartTimer(r.Env.Now, length), Reason: reason}
 	}
 	return r
 }
@@ -32,15 +33,15 @@ func TestWhatAPauseRefuses(t *testing.T) {
 			test.before(r)
 			r.set.Busy = true
 			r.read(4, "rrf")
-			_, err := r.fresh.PlanIncrease(r.env, NewReceipt("up", 1))
+			_, err := r.fresh.PlanIncrease(size.NewReceipt("up", 1))
 			wantError(t, err, test.up)
-			_, err = r.fresh.PlanDecrease(r.env, NewReceipt("down", -1))
+			_, err = r.fresh.PlanDecrease(size.NewReceipt("down", -1))
 			wantError(t, err, test.down)
 			for _, ref := range []api.NodeRef{drained(0), undrained(2)} {
-				_, err = r.fresh.PlanDelete(r.env, []api.NodeRef{ref})
+				_, err = r.fresh.PlanDelete([]api.NodeRef{ref})
 				wantError(t, err, test.down)
 			}
-			if floor := r.ScaleDownFloor(r.env, r.bounds()); (floor == 4) != (test.floor == 4) {
+			if floor := size.ScaleDownFloor(r.Snapshot, r.bounds()); (floor == 4) != (test.floor == 4) {
 				t.Errorf("the floor is %d", floor)
 			}
 		})
@@ -50,7 +51,7 @@ func TestWhatAPauseRefuses(t *testing.T) {
 func TestTwoPausesShowAsOneUntilTheFirstEnds(t *testing.T) {
 	r := newRig(t).read(1, "r").pause(api.Up, time.Hour, "quota").pause(api.Down, 2*time.Hour, "backup")
 	for _, want := range []string{"scaling is paused until 2026-01-05T11:00:00Z: quota; backup", "scaling down is paused until 2026-01-05T12:00:00Z: backup"} {
-		if got := PauseWords(r.Paused(r.env)); got != want {
+		if got := size.PauseWords(size.Paused(r.Snapshot)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 		r.wait(time.Hour)
@@ -59,13 +60,13 @@ func TestTwoPausesShowAsOneUntilTheFirstEnds(t *testing.T) {
 
 func TestADownwardPauseHoldsQueuedDeletes(t *testing.T) {
 	r := newRig(t).read(2, "rr")
-	_, err := r.QueueDelete(r.env, []api.NodeRef{drained(1)})
+	_, err := size.QueueDelete(r.Snapshot, []api.NodeRef{drained(1)})
 	r.must(err)
-	_, _, err = r.pause(api.Down, time.Minute, "").read(2, "rr").fresh.SendQueuedDeletes(r.env, r.Serial)
-	if wantError(t, err, "paused"); !MayQueue(err) {
+	_, _, err = r.pause(api.Down, time.Minute, "").read(2, "rr").fresh.SendQueuedDeletes(r.Serial)
+	if wantError(t, err, "paused"); !size.MayQueue(err) {
 		t.Errorf("%v does not leave it queued", err)
 	}
-	if w, _, err := r.wait(time.Minute).read(2, "rr").fresh.SendQueuedDeletes(r.env, r.Serial); w == nil {
+	if w, _, err := r.wait(time.Minute).read(2, "rr").fresh.SendQueuedDeletes(r.Serial); w == nil {
 		t.Errorf("after the pause: %v", err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// joinTime is how long a failing instance that may still be booting is given to register a Node.
 	joinTime = 2 * time.Minute
-	// registrationTime is how long the autoscaler by default waits for a Node to register, and then for it to start.
+	// registrationTime is how long the autoscaler waits by default for a Node to register, and then again for it to become Ready.
 	registrationTime = 15 * time.Minute
 )
 
@@ -40,7 +40,7 @@ func phaseOf(i pool.Instance) api.Phase {
 	case i.State == pool.StateCreating:
 		return api.Pending
 	case i.State == pool.StateFailed && mayBeRunning(i):
-		// The state describes the last operation; the machine may well be serving pods.
+		// Failed only describes the last operation. The VM may well be running pods.
 		return api.Running
 	case i.State == pool.StateFailed:
 		return api.Failed
@@ -61,12 +61,12 @@ func mayBeRunning(i pool.Instance) bool {
 	return i.Power == pool.PowerOn || (i.Power == pool.PowerUnknown && i.State != pool.StateCreating)
 }
 
-// failing reports whether the instance has a failure that it may yet get over, by registering a Node.
+// failing reports whether the instance has a failure, but may still recover by registering a Node.
 func failing(i pool.Instance) bool {
 	return !i.HadNode && i.Failure != nil && (i.State == pool.StateCreating || (i.State == pool.StateFailed && i.Power == pool.PowerOn))
 }
 
-// stateAge is how long the instance had been in its state at the given time, as far as is known.
+// stateAge is how long the instance had been in its current state at the given time. It is 0 if that is not known.
 func stateAge(i pool.Instance, at time.Time) time.Duration {
 	if i.Since.IsZero() {
 		return 0
@@ -74,8 +74,8 @@ func stateAge(i pool.Instance, at time.Time) time.Duration {
 	return at.Sub(i.Since).Abs()
 }
 
-// NeedsProof reports whether one of these instances could become a creation error, which takes a live census.
-func (s *State) NeedsProof(instances []pool.Instance) bool {
+// NeedsProof reports whether one of these instances could become a creation error. Deciding that takes a live list of the Nodes.
+func NeedsProof(s *State, instances []pool.Instance) bool {
 	suspects := seq.Filter(instances, func(i pool.Instance) bool { return failing(i) || (phaseOf(i) == api.Failed && !i.HadNode) })
 	if len(suspects) == 0 {
 		return false
@@ -84,8 +84,9 @@ func (s *State) NeedsProof(instances []pool.Instance) bool {
 	return slices.ContainsFunc(suspects, func(i pool.Instance) bool { return !known[pool.VMOf(i)].HadNode })
 }
 
-// Linked draws the conclusions from a census: a failing instance that has had its time to register is Failed.
-func (s *State) Linked() {
+// Linked is called once the instances have been matched to Nodes. It marks a failing instance as Failed when its time to
+// register has run out.
+func Linked(s *State) {
 	judge := s.judge()
 	for n := range s.Instances {
 		i := &s.Instances[n]
@@ -95,15 +96,15 @@ func (s *State) Linked() {
 	s.Disputed = s.Disputed && slices.ContainsFunc(s.Instances, judge.outOfSight)
 }
 
-// Describe gives the instances in their order, and then the placeholders, as callers see them.
-func (s *State) Describe(env pool.Env) []api.Instance {
+// Describe returns the instances and then the placeholders, as callers see them.
+func Describe(s Snapshot) []api.Instance {
 	all, judge := make([]api.Instance, 0, len(s.Instances)+len(s.Placeholders)), s.judge()
 	hasOptions := len(s.Options().Values) > 0
 	for n, phase := range s.Phases() {
 		i := s.Instances[n]
 		all = append(all, api.Instance{
 			ProviderID: Spelling(i), Phase: phase, Node: i.Node.Name, Error: judge.errorOf(i, phase),
-			Spared: phase != api.Deleting && judge.spared(i), Starting: hasOptions && works(phase) && !s.Blind && starting(env, i, phase),
+			Spared: phase != api.Deleting && judge.spared(i), Starting: hasOptions && works(phase) && !s.Nodes.Blind && starting(s.Env, i, phase),
 		})
 	}
 	for _, p := range slices.Concat(s.Placeholders, s.Queued) {
@@ -116,8 +117,8 @@ func (s *State) Describe(env pool.Env) []api.Instance {
 	return all
 }
 
-// FailedAfterUse returns the Failed instances that are no creation errors, because they may have run pods.
-func (s *State) FailedAfterUse() map[pool.VM]bool {
+// FailedAfterUse returns the Failed instances that are not reported as creation errors, because they may have run pods.
+func FailedAfterUse(s *State) map[pool.VM]bool {
 	vms, judge := map[pool.VM]bool{}, s.judge()
 	for _, i := range s.Instances {
 		if phaseOf(i) == api.Failed && judge.errorOf(i, api.Failed) == nil {
@@ -127,7 +128,7 @@ func (s *State) FailedAfterUse() map[pool.VM]bool {
 	return vms
 }
 
-// Spelling is the instance's providerID as its Node has it.
+// Spelling returns the instance's providerID in the letter case and form that its Node uses.
 func Spelling(i pool.Instance) string {
 	return cmp.Or(i.Node.ProviderID, i.ProviderID)
 }

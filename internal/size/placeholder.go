@@ -22,22 +22,23 @@ type Placeholder struct {
 	Serial   int64        `json:"serial"`
 	Increase int64        `json:"increase,omitempty"` // the running operation of ours that should bring it
 	Failure  *api.Failure `json:"failure,omitempty"`
-	QueuedAt time.Time    `json:"queuedAt,omitzero"` // set unless the backend has accepted its increase
+	QueuedAt time.Time    `json:"queuedAt,omitzero"` // set until the backend has accepted its increase
 	AskedAt  time.Time    `json:"askedAt,omitzero"`  // set if it comes from a request to us
 }
 
 func (p Placeholder) pending() bool { return p.Failure == nil }
 
-// ordered reports whether the capacity may count it.
+// ordered reports whether the backend has been asked for the instance, so that the capacity may count it.
 func (p Placeholder) ordered() bool { return p.QueuedAt.IsZero() }
 
-// loose reports whether nothing but the capacity says that the instance will come.
+// loose reports whether the placeholder belongs to no increase of ours. Only the capacity says that its instance will come.
 func (p Placeholder) loose() bool { return p.pending() && p.Increase == 0 }
 
 // Placeholders are a pool's placeholders, oldest first.
 type Placeholders []Placeholder
 
-// reassign takes the placeholders from an increase that has ended. They go to another increase, or fail, or else are loose.
+// reassign takes the placeholders away from an increase that has ended. They pass to another increase, or they fail, or they
+// become loose.
 func (ps Placeholders) reassign(from, to int64, failure *api.Failure) {
 	for n, p := range ps {
 		if p.Increase == from {
@@ -58,19 +59,19 @@ func PlaceholderPool(providerID string) (pool.ID, bool) {
 	return pool.ID(id), ok
 }
 
-func (s *State) addPlaceholders(env pool.Env, n int, increase int64) {
+func addPlaceholders(s Snapshot, n int, increase int64) {
 	for range min(n, maxPlaceholders-len(s.Placeholders)) {
-		p := Placeholder{Serial: s.Next(env.Now), Increase: increase}
+		p := Placeholder{Serial: s.Next(s.Now), Increase: increase}
 		if increase != 0 {
-			p.AskedAt = env.Now
+			p.AskedAt = s.Now
 		}
 		s.Placeholders = append(s.Placeholders, p)
 	}
 }
 
-// restorePlaceholders gives a running increase a placeholder back for each of its instances that has
-// vanished again, as they do when Azure rolls a failed allocation back. It says how many that were.
-func (s *State) restorePlaceholders(env pool.Env, arrived []pool.Instance) (restored int) {
+// restorePlaceholders gives a running increase a placeholder back for each of its instances that has vanished again. That
+// happens when Azure rolls back a failed allocation. It returns how many it gave back.
+func restorePlaceholders(s Snapshot, arrived []pool.Instance) (restored int) {
 	if len(s.Increases) == 0 {
 		return 0
 	}
@@ -85,14 +86,14 @@ func (s *State) restorePlaceholders(env pool.Env, arrived []pool.Instance) (rest
 		increase := &s.Increases[n]
 		had := len(increase.Arrived)
 		increase.Arrived = seq.Filter(increase.Arrived, func(name string) bool { return present[name] })
-		s.addPlaceholders(env, had-len(increase.Arrived), increase.ID)
+		addPlaceholders(s, had-len(increase.Arrived), increase.ID)
 		restored += had - len(increase.Arrived)
 	}
 	return restored
 }
 
-// fillPlaceholders lets each new instance replace a placeholder. Only a failed instance replaces a failed one.
-func (s *State) fillPlaceholders(arrived []pool.Instance) {
+// fillPlaceholders replaces a placeholder with each new instance. A failed placeholder is only replaced by a failed instance.
+func fillPlaceholders(s Snapshot, arrived []pool.Instance) {
 	askedAt := map[pool.VM]time.Time{}
 	for _, instance := range arrived {
 		n := slices.IndexFunc(s.Placeholders, func(p Placeholder) bool { return p.pending() || instance.State == pool.StateFailed })
@@ -112,19 +113,20 @@ func (s *State) fillPlaceholders(arrived []pool.Instance) {
 	}
 }
 
-// fitPlaceholders adds or drops loose placeholders until they cover the unexplained capacity that is not waived.
-func (s *State) fitPlaceholders(env pool.Env) {
-	unexplained := s.unexplained()
+// fitPlaceholders adds or drops loose placeholders, until there is one for each place in the capacity that nothing else explains
+// and that someone still waits for.
+func fitPlaceholders(s Snapshot) {
+	unexplained := unexplained(s)
 	switch {
-	case s.Set.Replaces:
+	case s.Traits().Replaces:
 		s.Waived = 0 // a controller creates all that the capacity counts
-	case s.rested(env):
+	case s.rested():
 		s.Waived = unexplained // nothing is going to fill those places
 	default:
 		s.Waived = min(s.Waived, unexplained)
 	}
 	want := unexplained - s.Waived
-	s.addPlaceholders(env, want-seq.Count(s.Placeholders, Placeholder.loose), 0)
+	addPlaceholders(s, want-seq.Count(s.Placeholders, Placeholder.loose), 0)
 	s.Placeholders = slices.DeleteFunc(s.Placeholders, func(p Placeholder) bool {
 		if !p.loose() {
 			return false
@@ -132,16 +134,11 @@ func (s *State) fitPlaceholders(env pool.Env) {
 		want--
 		return want < 0
 	})
-	switch {
-	case !s.owed():
-		s.OwedSince = time.Time{}
-	case s.OwedSince.IsZero():
-		s.OwedSince = env.Now
-	}
+	s.Kind().AfterReading(s)
 }
 
-// owed reports whether a controller has yet to create instances. Until it has, it would answer a lower
-// capacity by not creating them, and would delete nothing.
-func (s *State) owed() bool {
-	return s.Set.Replaces && slices.ContainsFunc(s.Placeholders, Placeholder.ordered)
+// Owed reports whether a controller still has instances to create. Until it has created them, a lower capacity would only cancel
+// those, and would not delete the instance that we name.
+func Owed(s Snapshot) bool {
+	return s.Traits().Replaces && slices.ContainsFunc(s.Placeholders, Placeholder.ordered)
 }

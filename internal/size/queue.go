@@ -12,18 +12,18 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// A request that cannot be written now can be queued, and then counts as if it had been accepted.
-// A queued increase is only its placeholders, in State.Queued, so several merge by themselves.
-// A queued delete is a Delete at the stage Queued.
+// A request that cannot be written now can be queued. It then counts toward the pool's size as if the backend had accepted it. A
+// queued increase is stored only as its placeholders, in State.Queued, so several increases merge by themselves. A queued delete
+// is a Delete whose stage is Queued.
 
 const (
-	// QueueTime is how long an increase may stay queued. It ends before the autoscaler's 15 minutes of patience do.
+	// QueueTime is how long an increase may stay queued. It is shorter than the 15 minutes that the autoscaler waits for a new Node.
 	QueueTime = 10 * time.Minute
-	// askAgainTime is when a caller that cannot be queued should come back. Most waits are for a delete to end.
+	// askAgainTime is the Retry-After for a caller whose request cannot be queued. Most such waits are for a delete to end.
 	askAgainTime = 15 * time.Second
 )
 
-// notNow is an error that waiting will end.
+// notNow marks an error whose cause will pass by itself.
 type notNow struct{ error }
 
 func (e notNow) Unwrap() error { return e.error }
@@ -40,26 +40,27 @@ func MayQueue(err error) bool {
 }
 
 // QueueIncrease queues a request, unless it has taken effect before.
-func (s *State) QueueIncrease(env pool.Env, request Receipt) ([]Fact, error) {
+func QueueIncrease(s Snapshot, request Receipt) ([]Fact, error) {
 	if done, err := s.Receipts.Done(request); done || err != nil {
 		return nil, err
 	}
-	if err := s.CheckIncrease(env, request.Delta); err != nil {
+	if err := s.CheckIncrease(request.Delta); err != nil {
 		return nil, err
 	}
-	// If a write for this request is still without an answer, its placeholders wait to see what became of that.
+	// If an earlier write for this request got no answer, the placeholders are tied to that write until we know whether it took
+	// effect.
 	var sent int64
 	if n := slices.IndexFunc(s.Increases, func(i Increase) bool { return request.Key != "" && i.Request.Key == request.Key }); n >= 0 {
 		sent, s.Increases[n].Queued = s.Increases[n].ID, true
 	}
 	for range min(request.Delta, maxPlaceholders-len(s.Queued)) {
-		s.Queued = append(s.Queued, Placeholder{Serial: s.Next(env.Now), Increase: sent, QueuedAt: env.Now, AskedAt: env.Now})
+		s.Queued = append(s.Queued, Placeholder{Serial: s.Next(s.Now), Increase: sent, QueuedAt: s.Now, AskedAt: s.Now})
 	}
 	s.Receipts.add(request)
 	return []Fact{{Kind: IncreaseQueued, Count: request.Delta}}, nil
 }
 
-// Unsent counts the queued placeholders that no write is under way for.
+// Unsent counts the queued placeholders for which no write is under way.
 func (s *State) Unsent() int {
 	return seq.Count(s.Queued, s.unsent)
 }
@@ -68,24 +69,24 @@ func (s *State) unsent(p Placeholder) bool {
 	return !slices.ContainsFunc(s.Increases, func(i Increase) bool { return i.ID == p.Increase })
 }
 
-// PlanQueuedIncrease plans one write for all that is unsent. What no longer fits the pool fails, newest first.
-func (f Fresh) PlanQueuedIncrease(env pool.Env) (Plan, []Fact, error) {
+// PlanQueuedIncrease plans one write for all the unsent placeholders. Those that no longer fit in the pool fail, newest first.
+func (f Fresh) PlanQueuedIncrease() (Plan, []Fact, error) {
 	s := f.state
-	if n := slices.IndexFunc(s.Increases, s.repeating); n >= 0 {
-		if plan, err := f.planRepeat(env, s.Increases[n]); err == nil && s.CheckIncrease(env, 0) == nil {
+	if n := nextRepeat(s); n >= 0 {
+		if plan, err := f.planRepeat(s.Increases[n]); err == nil && s.CheckIncrease(0) == nil {
 			return plan, nil, nil
 		}
 	}
-	bounds, err := s.writable(env)
+	bounds, err := s.writable()
 	fits, why := 0, err
 	if err == nil {
 		fits, why = s.Unsent()+s.room(bounds), errors.New("the pool has reached its maximum meanwhile")
 	}
-	facts := s.FailQueuedBeyond(fits, pool.NewFailure("NoLongerPossible", why.Error()))
+	facts := FailQueuedBeyond(s, fits, pool.NewFailure("NoLongerPossible", why.Error()))
 	if s.Unsent() == 0 {
 		return Plan{}, facts, nil
 	}
-	plan, err := f.planWrite(env, Receipt{Delta: s.Unsent()}, s.room(bounds))
+	plan, err := f.planWrite(Receipt{Delta: s.Unsent()}, s.room(bounds))
 	if err == nil {
 		plan.increase.Queued = true
 	}
@@ -93,13 +94,13 @@ func (f Fresh) PlanQueuedIncrease(env pool.Env) (Plan, []Fact, error) {
 }
 
 // FailQueuedBeyond keeps the oldest of the unsent placeholders, as many as fit, and fails the others.
-func (s *State) FailQueuedBeyond(fits int, failure *api.Failure) []Fact {
+func FailQueuedBeyond(s Snapshot, fits int, failure *api.Failure) []Fact {
 	over := seq.Last(seq.Filter(s.Queued, s.unsent), max(0, s.Unsent()-fits))
-	return s.failQueued(failure, func(p Placeholder) bool { return slices.Contains(over, p) })
+	return failQueued(s, failure, func(p Placeholder) bool { return slices.Contains(over, p) })
 }
 
-// dequeue moves the matching placeholders out of the queue, and says how many there were.
-func (s *State) dequeue(failure *api.Failure, match func(Placeholder) bool) int {
+// dequeue moves the matching placeholders out of the queue, and returns how many there were.
+func dequeue(s Snapshot, failure *api.Failure, match func(Placeholder) bool) int {
 	moved := seq.Filter(s.Queued, match)
 	s.Queued = slices.DeleteFunc(s.Queued, match)
 	for _, p := range moved {
@@ -114,8 +115,8 @@ func (s *State) dequeue(failure *api.Failure, match func(Placeholder) bool) int 
 }
 
 // failQueued turns queued placeholders into creation errors, so that the autoscaler tries another pool.
-func (s *State) failQueued(failure *api.Failure, match func(Placeholder) bool) []Fact {
-	if n := s.dequeue(failure, match); n > 0 {
+func failQueued(s Snapshot, failure *api.Failure, match func(Placeholder) bool) []Fact {
+	if n := dequeue(s, failure, match); n > 0 {
 		return []Fact{{Kind: IncreaseFailed, Count: n, Failure: failure, Unasked: true}}
 	}
 	return nil
@@ -127,13 +128,10 @@ func sentIn(i Increase) func(Placeholder) bool {
 
 // QueuedSince is when the oldest queued request came. It is zero if there is none.
 func (s *State) QueuedSince() time.Time {
-	if times := s.queueTimes(); len(times) > 0 {
-		return slices.MinFunc(times, time.Time.Compare)
-	}
-	return time.Time{}
+	return earliest(queueTimes(s))
 }
 
-func (s *State) queueTimes() (times []time.Time) {
+func queueTimes(s *State) (times []time.Time) {
 	if len(s.Queued) > 0 {
 		times = append(times, s.Queued[0].QueuedAt)
 	}
@@ -146,17 +144,20 @@ func (s *State) queueTimes() (times []time.Time) {
 }
 
 // ExpireQueued gives up the requests that have been queued for too long.
-func (s *State) ExpireQueued(env pool.Env) []Fact {
+func ExpireQueued(s Snapshot) []Fact {
 	late := errors.New("it could not be sent within 10 minutes")
-	facts := s.failQueued(pool.NewFailure("QueuedTooLong", late.Error()), func(p Placeholder) bool { return env.Age(p.QueuedAt) >= QueueTime })
-	return append(facts, s.expireDeletes(env, late)...)
+	facts := failQueued(s, pool.NewFailure("QueuedTooLong", late.Error()), func(p Placeholder) bool { return s.Age(p.QueuedAt) >= QueueTime })
+	return append(facts, expireDeletes(s, late)...)
 }
 
-// UntilExpiry is how long it is until the next queued request is overdue, or 0 if none will be.
-func (s *State) UntilExpiry(env pool.Env) time.Duration {
-	waits := seq.Filter(s.queueTimes(), func(at time.Time) bool { return env.Age(at) < QueueTime })
-	if len(waits) == 0 {
-		return 0
+// TimelySince is when the oldest queued request came that is not overdue yet. It is zero if there is none.
+func TimelySince(s Snapshot) time.Time {
+	return earliest(seq.Filter(queueTimes(s.State), func(at time.Time) bool { return s.Age(at) < QueueTime }))
+}
+
+func earliest(times []time.Time) time.Time {
+	if len(times) == 0 {
+		return time.Time{}
 	}
-	return QueueTime - env.Age(slices.MinFunc(waits, time.Time.Compare))
+	return slices.MinFunc(times, time.Time.Compare)
 }

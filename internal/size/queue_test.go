@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"testing"
@@ -7,29 +7,30 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func throttled() error { return &fault.Error{Kind: fault.Throttled, RetryAfter: time.Minute} }
 
 func (r *rig) queueIncrease(key string, delta int) *rig {
 	r.t.Helper()
-	_, err := r.QueueIncrease(r.env, NewReceipt(key, delta))
+	_, err := size.QueueIncrease(r.Snapshot, size.NewReceipt(key, delta))
 	r.must(err)
 	return r
 }
 
 func (r *rig) queueDelete(refs ...api.NodeRef) *rig {
 	r.t.Helper()
-	_, err := r.QueueDelete(r.env, refs)
+	_, err := size.QueueDelete(r.Snapshot, refs)
 	r.must(err)
 	return r
 }
 
 // sendIncrease checks what the queue writes, where 0 is nothing.
-func (r *rig) sendIncrease(want int) *Write {
+func (r *rig) sendIncrease(want int) *size.Write {
 	r.t.Helper()
-	plan, _, err := r.fresh.PlanQueuedIncrease(r.env)
-	if MayQueue(err) {
+	plan, _, err := r.fresh.PlanQueuedIncrease()
+	if size.MayQueue(err) {
 		err = nil
 	}
 	w, got := r.adopt(plan, err), 0
@@ -42,9 +43,9 @@ func (r *rig) sendIncrease(want int) *Write {
 	return w
 }
 
-func (r *rig) sendDeletes(want int) *Write {
+func (r *rig) sendDeletes(want int) *size.Write {
 	r.t.Helper()
-	w, facts, err := r.fresh.SendQueuedDeletes(r.env, r.Serial)
+	w, facts, err := r.fresh.SendQueuedDeletes(r.Serial)
 	r.must(err)
 	if r.facts = facts; (w == nil) != (want == 0) || (w != nil && len(w.Delete) != want) {
 		r.t.Fatalf("the queue sent %+v, want %d instances", w, want)
@@ -58,9 +59,9 @@ func TestAQueuedIncreaseIsSentOnce(t *testing.T) {
 	}
 	run(t, map[string]func(*rig){
 		"accepted": func(r *rig) {
-			id := queued(r).Describe(r.env)[1].ProviderID
+			id := size.Describe(queued(r).Snapshot)[1].ProviderID
 			r.answer(r.sendIncrease(3), nil)
-			if r.want("3/3 Rpp").read(3, "r").sendIncrease(0); r.Describe(r.env)[1].ProviderID != id {
+			if r.want("3/3 Rpp").read(3, "r").sendIncrease(0); size.Describe(r.Snapshot)[1].ProviderID != id {
 				r.t.Error("a placeholder has changed its name")
 			}
 		},
@@ -88,7 +89,7 @@ func TestAQueuedIncreaseIsSentOnce(t *testing.T) {
 		},
 		"a delete waits for the second try": func(r *rig) {
 			r.answer(queued(r).sendIncrease(3), lost())
-			_, err := r.read(1, "r").fresh.PlanDelete(r.env, []api.NodeRef{drained(0)})
+			_, err := r.read(1, "r").fresh.PlanDelete([]api.NodeRef{drained(0)})
 			wantError(r.t, err, "sent again first")
 		},
 		"a crash, and nobody can tell": func(r *rig) {
@@ -96,7 +97,7 @@ func TestAQueuedIncreaseIsSentOnce(t *testing.T) {
 			r.read(2, "r").want("2/4 Rf!f!p").sendIncrease(0)
 		},
 		"a request whose own write had no answer": func(r *rig) {
-			r.answer(r.adopt(r.read(1, "r").fresh.PlanIncrease(r.env, NewReceipt("a", 2))), lost())
+			r.answer(r.adopt(r.read(1, "r").fresh.PlanIncrease(size.NewReceipt("a", 2))), lost())
 			r.queueIncrease("a", 2).want("3/3 Rpp").read(1, "r").sendIncrease(3)
 			r.read(3, "rc").want("3/3 RPp").sendIncrease(0)
 		},
@@ -110,19 +111,19 @@ func TestAQueuedIncreaseIsSentOnce(t *testing.T) {
 			r.want("1/3 Rf!f!")
 		},
 		"the caller changes its mind": func(r *rig) {
-			r.adopt(queued(r).fresh.PlanDecrease(r.env, NewReceipt("", -1)))
+			r.adopt(queued(r).fresh.PlanDecrease(size.NewReceipt("", -1)))
 			r.want("2/2 Rp").sendIncrease(2)
 		},
 		"a controller is not told of what it never heard of": func(r *rig) {
 			r.set.Replaces = true
-			r.read(2, "r").queueIncrease("a", 1).wait(QueueTime).ExpireQueued(r.env)
-			if r.MustLowerFor([]api.NodeRef{{Name: r.PlaceholderID(r.Placeholders[1])}}) {
+			size.ExpireQueued(r.read(2, "r").queueIncrease("a", 1).wait(size.QueueTime).Snapshot)
+			if size.MustLowerFor(r.Snapshot, []api.NodeRef{{Name: r.PlaceholderID(r.Placeholders[1])}}) {
 				r.t.Error("deleting the failed placeholder would cancel the Machine that is owed")
 			}
 		},
 		"the deadline": func(r *rig) {
-			queued(r).wait(QueueTime-time.Second).queueIncrease("c", 1).wait(time.Second).ExpireQueued(r.env)
-			if r.want("2/4 Rf!f!p"); r.env.Age(r.QueuedSince()) != time.Second {
+			size.ExpireQueued(queued(r).wait(size.QueueTime-time.Second).queueIncrease("c", 1).wait(time.Second).Snapshot)
+			if r.want("2/4 Rf!f!p"); r.Env.Age(r.QueuedSince()) != time.Second {
 				r.t.Errorf("the oldest is from %s", r.QueuedSince())
 			}
 		},
@@ -137,10 +138,10 @@ func TestAnIncreaseWaitsOnlyWhereItWouldBringTooMany(t *testing.T) {
 		"the capacity lags":              {func(r *rig) { r.read(3, "rdd") }, 0},
 		"the capacity has dropped":       {func(r *rig) { r.read(1, "rdd") }, 2},
 		"the victims are gone":           {func(r *rig) { r.read(3, "r") }, 0},
-		"their places have stayed":       {func(r *rig) { r.read(3, "r").wait(lagTime+time.Second).read(3, "r") }, 2},
-		"the delete hangs":               {func(r *rig) { r.read(3, "rdd").wait(lagTime).read(2, "rd") }, 3},
-		"it hangs, with too many spares": {func(r *rig) { r.read(3, "rdd").wait(lagTime).read(3, "rdd") }, 0},
-		"it hangs, near the maximum":     {func(r *rig) { r.set.Tags["max"] = "2"; r.read(3, "rdd").wait(lagTime).read(2, "rd") }, 0},
+		"their places have stayed":       {func(r *rig) { r.read(3, "r").wait(size.LagTime+time.Second).read(3, "r") }, 2},
+		"the delete hangs":               {func(r *rig) { r.read(3, "rdd").wait(size.LagTime).read(2, "rd") }, 3},
+		"it hangs, with too many spares": {func(r *rig) { r.read(3, "rdd").wait(size.LagTime).read(3, "rdd") }, 0},
+		"it hangs, near the maximum":     {func(r *rig) { r.set.Tags["max"] = "2"; r.read(3, "rdd").wait(size.LagTime).read(2, "rd") }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -167,9 +168,9 @@ func TestAQueuedDeleteIsJudgedAgain(t *testing.T) {
 		"rejected": func(r *rig) {
 			r.answer(queued(r).read(3, "rrs").sendDeletes(2), rejected())
 			r.answer(r.want("1/1 RDD").read(3, "rrs").sendDeletes(1), rejected())
-			r.want("2/2 RRD").wantFacts(QueuedDeleteDropped)
+			r.want("2/2 RRD").wantFacts(size.QueuedDeleteDropped)
 			r.answer(r.read(3, "rrs").sendDeletes(1), nil)
-			r.want("2/2 RRD").wantFacts(DeleteAccepted)
+			r.want("2/2 RRD").wantFacts(size.DeleteAccepted)
 		},
 		"a crash after it landed": func(r *rig) {
 			queued(r).read(3, "rrs").sendDeletes(2)
@@ -177,12 +178,12 @@ func TestAQueuedDeleteIsJudgedAgain(t *testing.T) {
 		},
 		"a Node is back at work": func(r *rig) {
 			queued(r).read(3, "rrr").sendDeletes(1)
-			r.want("2/2 RDR").wantFacts(QueuedDeleteDropped)
+			r.want("2/2 RDR").wantFacts(size.QueuedDeleteDropped)
 		},
 		"the minimum is in the way by now": func(r *rig) {
 			queued(r).set.Tags["min"] = "1"
 			r.read(3, "srs").sendDeletes(1)
-			r.want("2/2 SRD").wantFacts(QueuedDeleteDropped)
+			r.want("2/2 SRD").wantFacts(size.QueuedDeleteDropped)
 		},
 		"the minimum allows only the first": func(r *rig) {
 			r.read(3, "rrr").queueDelete(drained(1)).queueDelete(drained(2)).set.Tags["min"] = "1"
@@ -191,12 +192,12 @@ func TestAQueuedDeleteIsJudgedAgain(t *testing.T) {
 		},
 		"one came after the reading began": func(r *rig) {
 			last := r.read(3, "rrr").queueDelete(drained(1)).Serial
-			if w, _, _ := r.queueDelete(drained(2)).fresh.SendQueuedDeletes(r.env, last); len(w.Delete) != 1 {
+			if w, _, _ := r.queueDelete(drained(2)).fresh.SendQueuedDeletes(last); len(w.Delete) != 1 {
 				r.t.Errorf("sent %v", w.Delete)
 			}
 		},
 		"a VM that the record does not know": func(r *rig) {
-			_, err := r.read(1, "r").QueueDelete(r.env, []api.NodeRef{drained(1)})
+			_, err := size.QueueDelete(r.read(1, "r").Snapshot, []api.NodeRef{drained(1)})
 			wantError(r.t, err, "not listed yet")
 		},
 		"its room is not given away before it is sent": func(r *rig) {
@@ -209,16 +210,16 @@ func TestAQueuedDeleteIsJudgedAgain(t *testing.T) {
 			queued(r).read(2, "-rs").want("0/0 DD")
 		},
 		"after ten minutes, only the drained Node's delete stays": func(r *rig) {
-			r.facts = queued(r).wait(QueueTime).ExpireQueued(r.env)
-			r.want("2/2 RRD").wantFacts(QueuedDeleteDropped)
+			r.facts = size.ExpireQueued(queued(r).wait(size.QueueTime).Snapshot)
+			r.want("2/2 RRD").wantFacts(size.QueuedDeleteDropped)
 		},
 		"and not that either, in a pause": func(r *rig) {
-			r.facts = queued(r).pause(api.Down, time.Hour, "").wait(QueueTime).ExpireQueued(r.env)
-			r.want("3/3 RRS").wantFacts(QueuedDeleteDropped, QueuedDeleteDropped)
+			r.facts = size.ExpireQueued(queued(r).pause(api.Down, time.Hour, "").wait(size.QueueTime).Snapshot)
+			r.want("3/3 RRS").wantFacts(size.QueuedDeleteDropped, size.QueuedDeleteDropped)
 		},
 		"a Node was at work for a while": func(r *rig) {
-			r.facts = queued(r).read(3, "rrr").DropBackAtWork()
-			r.read(3, "rrs").want("2/2 RDS").wantFacts(QueuedDeleteDropped)
+			r.facts = size.DropBackAtWork(queued(r).read(3, "rrr").State)
+			r.read(3, "rrs").want("2/2 RDS").wantFacts(size.QueuedDeleteDropped)
 		},
 	})
 }
@@ -254,7 +255,7 @@ func TestWhenARequestCanDoWithoutTheList(t *testing.T) {
 		c.before(r)
 		set := r.set
 		set.Capacity, set.ETag = &c.capacity, c.etag
-		grow, shrink := r.MayGrowUnlisted(r.env, set, false), r.MayShrinkUnlisted(r.env, set, r.Named([]api.NodeRef{drained(0)}))
+		grow, shrink := size.MayGrowUnlisted(r.Snapshot, set, false), size.MayShrinkUnlisted(r.Snapshot, set, size.Named(r.State, []api.NodeRef{drained(0)}))
 		if grow != c.grow || shrink != c.shrink {
 			t.Errorf("%s: an increase %t, and a delete %t", name, grow, shrink)
 		}
@@ -264,8 +265,8 @@ func TestWhenARequestCanDoWithoutTheList(t *testing.T) {
 func TestWithoutTheListNoVictimIsTakenOff(t *testing.T) {
 	r := newRig(t)
 	r.read(3, "rrr").delete(nil, drained(2))
-	fresh, _ := r.read(3, "rr").ObserveSet(r.env, r.Set)
-	if _, err := fresh.PlanIncrease(r.env, NewReceipt("", 1)); !MayQueue(err) {
+	fresh, _ := size.ObserveSet(r.read(3, "rr").Snapshot, r.Set)
+	if _, err := fresh.PlanIncrease(size.NewReceipt("", 1)); !size.MayQueue(err) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -277,7 +278,7 @@ func TestAnyChangeInAVictimCallsForTheList(t *testing.T) {
 		"stopped": func(i *pool.Instance) { i.Power = pool.PowerStopped }, "protected": func(i *pool.Instance) { i.Protected = "yes" },
 	} {
 		read := stored[0]
-		if change(&read); Unchanged(stored[0], read) || !Unchanged(read, read) {
+		if change(&read); size.Unchanged(stored[0], read) || !size.Unchanged(read, read) {
 			t.Errorf("%s goes unnoticed", name)
 		}
 	}
@@ -286,9 +287,9 @@ func TestAnyChangeInAVictimCallsForTheList(t *testing.T) {
 func TestWithoutTheListANodeThatIsNotReadyMayBeALostVM(t *testing.T) {
 	r := newRig(t)
 	r.set.Tags["min"] = "2"
-	fresh, _ := r.read(4, "rrrr").ObserveSet(r.env, r.Set)
+	fresh, _ := size.ObserveSet(r.read(4, "rrrr").Snapshot, r.Set)
 	r.Instances[1].Node.Ready = false // as the live census shows
-	if _, err := fresh.PlanDelete(r.env, []api.NodeRef{drained(0)}); !MayQueue(err) {
+	if _, err := fresh.PlanDelete([]api.NodeRef{drained(0)}); !size.MayQueue(err) {
 		t.Errorf("got %v", err)
 	}
 }

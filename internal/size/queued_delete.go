@@ -10,11 +10,11 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// The caller of a queued delete has been told that it succeeded, and leaves the Node drained. So it has no
-// deadline while it only waits for the backend. If it must be dropped, its Node is given back.
+// The caller of a queued delete has been told that it succeeded, and leaves the Node drained. So the delete has no deadline as
+// long as it only waits for the backend. If it must be dropped after all, its Node is uncordoned.
 
-// QueueDelete queues a request that the state gives no reason to refuse. It needs a live census.
-func (s *State) QueueDelete(env pool.Env, refs []api.NodeRef) ([]Fact, error) {
+// QueueDelete queues a delete, unless the stored state gives a reason to refuse it. It needs a live list of the Nodes.
+func QueueDelete(s Snapshot, refs []api.NodeRef) ([]Fact, error) {
 	find := s.finder()
 	for _, ref := range refs {
 		_, listed := find(ref)
@@ -23,17 +23,17 @@ func (s *State) QueueDelete(env pool.Env, refs []api.NodeRef) ([]Fact, error) {
 			return nil, fault.New(fault.Unavailable, "the instance of node %q is not listed yet, and the pool cannot be read now", text.Clip(idOf(ref), 300))
 		}
 	}
-	plan, err := s.planDelete(env, refs)
+	plan, err := planDelete(s, refs)
 	if err != nil {
 		return nil, err
 	}
-	facts := s.giveUp(env, plan.decrease)
+	facts := giveUp(s, plan.decrease)
 	if len(plan.victims) > 0 {
-		d := s.addDelete(env, api.Queued, plan.victims)
+		d := addDelete(s, api.Queued, plan.victims)
 		tell(Deletes{*d}.victims(anyVictim), deleteQueued)
 		facts = append(facts, Fact{Kind: DeleteQueued, Instances: d.Names()})
 	}
-	s.noteAcknowledged(env, refs)
+	noteAcknowledged(s, refs)
 	return facts, nil
 }
 
@@ -44,7 +44,7 @@ func (s *State) QueuedVictims() []pool.Instance {
 }
 
 // QueueFailure is why the last try at a queued delete got no answer, or nil.
-func (s *State) QueueFailure() *api.Failure {
+func QueueFailure(s *State) *api.Failure {
 	for _, d := range s.Deletes {
 		if d.Stage == api.Queued && d.Failure != nil {
 			return d.Failure
@@ -53,14 +53,14 @@ func (s *State) QueueFailure() *api.Failure {
 	return nil
 }
 
-// SendQueuedDeletes merges the queued deletes and judges them again. It needs a live census, and leaves
-// out the deletes numbered above last, which came too late for that census and for the reading.
-func (f Fresh) SendQueuedDeletes(env pool.Env, last int64) (*Write, []Fact, error) {
+// SendQueuedDeletes merges the queued deletes and checks them again. It needs a live list of the Nodes. Deletes with a serial
+// number above last are left out, because they were queued after that list and the reading began.
+func (f Fresh) SendQueuedDeletes(last int64) (*Write, []Fact, error) {
 	s := f.state
-	if s.PausedDown(env) != nil {
+	if s.PausedDown() != nil {
 		return nil, nil, NotNow("pool %s is paused", s.ID)
 	}
-	if err := cmp.Or(s.AwaitTurn(env), s.awaitRepeat(env), f.checkMargin(env, 0)); err != nil {
+	if err := cmp.Or(s.MayWrite(), awaitRepeat(s), f.checkMargin(0)); err != nil {
 		return nil, nil, err
 	}
 	var merged *Delete
@@ -68,7 +68,7 @@ func (f Fresh) SendQueuedDeletes(env pool.Env, last int64) (*Write, []Fact, erro
 		switch d := &s.Deletes[n]; {
 		case d.Stage != api.Queued || d.ID > last:
 		case merged == nil:
-			merged = d // the oldest, so merging extends no deadline
+			merged = d // the oldest is kept, so that merging extends no deadline
 		case !d.Alone && !merged.Alone:
 			merged.Victims, d.Victims = append(merged.Victims, d.Victims...), nil
 		}
@@ -76,46 +76,48 @@ func (f Fresh) SendQueuedDeletes(env pool.Env, last int64) (*Write, []Fact, erro
 	if merged == nil {
 		return nil, nil, nil
 	}
-	bounds, err := s.Scalable(env.Policy)
+	bounds, err := s.Scalable()
 	if err != nil {
 		defer s.Deletes.prune()
-		return nil, merged.dropQueued(env, anyVictim, err), nil
+		return nil, merged.dropQueued(s.Env, anyVictim, err), nil
 	}
 	w, facts := f.Retry(merged.ID, bounds)
 	return w, facts, nil
 }
 
-// refuseQueued takes in that the backend has said no to a queued delete. One victim may be the cause, so each that
-// was drained is tried alone. The autoscaler asks for the others again by itself.
-func (s *State) refuseQueued(env pool.Env, n int, why error) []Fact {
+// refuseQueued handles the backend's refusal of a queued delete. A single victim may be the cause, so each drained victim is
+// queued again on its own. The autoscaler asks again for the others by itself.
+func refuseQueued(s Snapshot, n int, why error) []Fact {
 	defer s.Deletes.prune()
 	d := &s.Deletes[n]
 	at, several := d.At, len(d.names((*Victim).queued)) > 1
 	again := func(v *Victim) bool { return several && v.queued() && v.kind != fake }
 	alone := seq.Filter(d.Victims, func(v Victim) bool { return again(&v) })
 	d.drop(again)
-	facts := d.dropQueued(env, anyVictim, why)
+	facts := d.dropQueued(s.Env, anyVictim, why)
 	for _, victim := range alone {
-		s.Deletes = append(s.Deletes, Delete{Operation: pool.Operation{ID: s.Next(env.Now), Stage: api.Queued, At: at}, Victims: []Victim{victim}, Alone: true})
+		s.Deletes = append(s.Deletes, Delete{Operation: pool.Operation{ID: s.Next(s.Now), Stage: api.Queued, At: at}, Victims: []Victim{victim}, Alone: true})
 	}
 	return facts
 }
 
-// expireDeletes gives up the overdue deletes that have more than the backend to wait for, and those whose Nodes were never drained.
-func (s *State) expireDeletes(env pool.Env, late error) (facts []Fact) {
-	_, err := s.writable(env)
-	barred := cmp.Or(err, s.CheckPause(s.PausedDown(env)))
+// expireDeletes gives up an overdue delete if something other than the backend blocks it, such as a pause. It also gives up the
+// victims whose Nodes were never drained.
+func expireDeletes(s Snapshot, late error) (facts []Fact) {
+	_, err := s.writable()
+	barred := cmp.Or(err, s.CheckPause(s.PausedDown()))
 	for n := range s.Deletes {
-		if d := &s.Deletes[n]; d.Stage == api.Queued && env.Age(d.At) >= QueueTime {
-			facts = append(facts, d.dropQueued(env, func(v *Victim) bool { return barred != nil || !v.idle }, cmp.Or(barred, late))...)
+		if d := &s.Deletes[n]; d.Stage == api.Queued && s.Age(d.At) >= QueueTime {
+			facts = append(facts, d.dropQueued(s.Env, func(v *Victim) bool { return barred != nil || !v.idle }, cmp.Or(barred, late))...)
 		}
 	}
 	s.Deletes.prune()
 	return facts
 }
 
-// DropBackAtWork comes after each census. Once pods may have landed on a Node, a later cordon does not make it drained again.
-func (s *State) DropBackAtWork() (facts []Fact) {
+// DropBackAtWork gives up the waiting deletes whose Nodes can take pods again. It is called after each look at the Nodes,
+// because once pods may have landed on a Node, a later cordon does not make it drained.
+func DropBackAtWork(s *State) (facts []Fact) {
 	if len(s.Deletes) == 0 {
 		return nil
 	}
@@ -132,7 +134,7 @@ func (s *State) DropBackAtWork() (facts []Fact) {
 		})
 	}
 	if len(facts) > 0 {
-		s.keepTargetAboveStaying()
+		keepTargetAboveStaying(s)
 		s.Deletes.prune()
 	}
 	return facts
@@ -143,7 +145,7 @@ func (d *Delete) dropQueued(env pool.Env, match func(*Victim) bool, why error) [
 	dropped := func(v *Victim) bool { return v.queued() && match(v) }
 	names := d.names(dropped)
 	if d.drop(dropped); len(d.names((*Victim).queued)) == 0 {
-		advance(env, &d.Operation, api.Accepted, "") // any others are on their way out already
+		advance(env, &d.Operation, api.Accepted, "") // any other victims are being deleted already
 	}
 	if len(names) == 0 {
 		return nil

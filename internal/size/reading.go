@@ -7,70 +7,71 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Observe takes in a whole reading.
-func (s *State) Observe(env pool.Env, reading pool.Reading) (Fresh, []Fact) {
+// Observe updates the state from a whole reading.
+func Observe(s Snapshot, reading pool.Reading) (Fresh, []Fact) {
 	if reading.Set.Excluded {
-		s.leaveDrained()
+		leaveDrained(s)
 	}
 	if reading.Set.Excluded || reading.Set.UID != s.Set.UID {
-		s.forget()
+		forget(s)
 	}
 	if reading.Set.Excluded {
 		s.Set, s.Gone = reading.Set, false
 		return Fresh{state: s}, nil
 	}
 	before, awaited := s.latestCapacity(), seq.Count(s.Placeholders, Placeholder.pending)
-	listed, shrinking := len(s.Instances), s.onlyShrinks(env, reading.Set)
-	arrived, left := s.replaceInstances(env, s.withoutSpares(reading.Set, reading.Instances))
-	if awaited > len(arrived) && reading.Set.ETag != s.ListedETag && !reading.Set.Replaces {
-		s.ShrankAt = env.Now // someone may have deleted a new VM before any list had it
+	listed, shrinking := len(s.Instances), onlyShrinks(s, reading.Set)
+	arrived, left := replaceInstances(s, withoutSpares(s, reading.Set, reading.Instances))
+	if awaited > len(arrived) && reading.Set.ETag != s.ListedETag && !traitsOf(s, reading.Set).Replaces {
+		s.ShrankAt = s.Now // someone may have deleted a new VM before any list showed it
 	}
-	s.takeSet(env, reading.Set)
-	s.ListedAt, s.NoShrink, s.ListedETag = env.Now, reading.NoShrink, reading.Set.ETag
-	s.Outdated = reading.Outdated && reading.Set.ImageVersion != s.WrittenImage // VMs can be older with no upgrade begun
+	takeSet(s, reading.Set)
+	s.ListedAt, s.NoShrink, s.ListedETag = s.Now, reading.NoShrink, reading.Set.ETag
+	s.Outdated = reading.Outdated && reading.Set.ImageVersion != s.WrittenImage // VMs that were outdated at our last write do not mean that an upgrade has begun
 
-	facts := s.settleUnanswered(env, len(arrived) > awaited)
-	facts = append(facts, s.settleDeletes(env, reading.Progress)...)
-	// Had only others added and removed instances, this would be the capacity now. Any less is our deletes showing.
+	facts := settleUnanswered(s, len(arrived) > awaited)
+	facts = append(facts, settleDeletes(s, reading.Progress)...)
+	// This is what the capacity would be if only others had added and removed instances. If it is lower, the difference comes from
+	// our deletes.
 	withoutOurs := before + max(0, len(arrived)-awaited) - left.healthy
-	facts = append(facts, s.attributeDrop(withoutOurs-s.latestCapacity())...)
+	facts = append(facts, attributeDrop(s, withoutOurs-s.latestCapacity())...)
 
-	restored := s.restorePlaceholders(env, arrived)
-	s.fillPlaceholders(arrived)
-	if !s.Set.Replaces {
+	restored := restorePlaceholders(s, arrived)
+	fillPlaceholders(s, arrived)
+	if !s.Traits().Replaces {
 		s.Waived += max(0, left.unlisted-restored) // a scale set does not replace an instance that is lost
 	}
-	facts = append(facts, s.settleIncreases(env, reading.Progress)...)
+	facts = append(facts, settleIncreases(s, reading.Progress)...)
 	if len(arrived) > 0 || !shrinking {
-		s.timeRest(env, len(arrived) > 0 || len(s.Instances) != listed)
+		timeRest(s, len(arrived) > 0 || len(s.Instances) != listed)
 	}
-	s.fitPlaceholders(env)
-	s.settleExcess(env)
+	fitPlaceholders(s)
 	return Fresh{state: s}, facts
 }
 
-// Glance takes in a set that was read without its instances.
-func (s *State) Glance(env pool.Env, set pool.Set) []Fact {
+// Glance updates the state from a set that was read without its instances.
+func Glance(s Snapshot, set pool.Set) []Fact {
 	before := s.latestCapacity()
-	s.takeSet(env, set)
+	takeSet(s, set)
 	if drop := before - s.latestCapacity(); drop > 0 {
-		return s.attributeDrop(drop)
+		return attributeDrop(s, drop)
 	}
 	return nil
 }
 
-// ObserveGone takes in the backend's word that the set does not exist.
-func (s *State) ObserveGone(env pool.Env) {
-	s.replaceInstances(env, nil)
-	s.forget()
-	s.Gone, s.ObservedAt = true, env.Now
+// ObserveGone updates the state after the backend has said that the set does not exist.
+func ObserveGone(s Snapshot) {
+	replaceInstances(s, nil)
+	forget(s)
+	s.Gone, s.ObservedAt = true, s.Now
 }
 
-func (s *State) takeSet(env pool.Env, set pool.Set) {
-	shrinking := s.onlyShrinks(env, set)
+func takeSet(s Snapshot, set pool.Set) {
+	shrinking := onlyShrinks(s, set)
 	switch {
 	case set.Capacity != nil:
-		// A capacity that has risen was written. One that has stayed, in a set that changed after a victim went, may have been.
+		// If the capacity has risen, someone has written it. If it is the same, but the set has changed since a victim went, someone may
+		// have.
 		rose, stayed := *set.Capacity > s.latestCapacity(), *set.Capacity == s.Capacity && set.ETag != s.Set.ETag
 		tell(s.Deletes.counted(func(v *Victim) bool { return rose || (stayed && v.gone()) }), capacityWritten)
 		s.Capacity = max(0, *set.Capacity)
@@ -80,19 +81,23 @@ func (s *State) takeSet(env pool.Env, set pool.Set) {
 	if !s.Set.Same(set) && !shrinking {
 		s.RestSince = time.Time{}
 	}
-	s.followAgent(env, set.Agent)
-	s.Set, s.Gone, s.ObservedAt = set, false, env.Now
+	if s.Kinds.Of(set) != s.Kind() {
+		s.Kinds.Reset()
+	}
+	s.Kinds.Of(set).BeforeReading(s, set)
+	s.Set, s.Gone, s.ObservedAt = set, false, s.Now
 	for n := range s.Increases {
 		increase := &s.Increases[n]
-		if increase.accepted() && set.Capacity != nil && (s.outdates(increase.ETag) || s.Capacity >= increase.To) {
+		if increase.accepted() && set.Capacity != nil && (outdates(s, increase.ETag) || s.Capacity >= increase.To) {
 			increase.Reflected = true
 		}
 	}
 }
 
-// forget drops what belonged to a set that is no longer the one behind this name.
-func (s *State) forget() {
+// forget drops all that was about the earlier set, when the pool's set is deleted, replaced or out of scope.
+func forget(s Snapshot) {
 	s.Capacity, s.Waived, s.ListedAt, s.NoShrink = 0, 0, time.Time{}, ""
 	s.Instances, s.Increases, s.Deletes, s.Placeholders, s.Queued = nil, nil, nil, nil, nil
-	s.Excess, s.Outdated, s.RestSince = nil, false, time.Time{}
+	s.Outdated, s.RestSince = false, time.Time{}
+	s.Kinds.Reset()
 }

@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/size"
 )
 
 func TestWhatAReadingShows(t *testing.T) {
@@ -16,7 +17,7 @@ func TestWhatAReadingShows(t *testing.T) {
 		"a failure lowers nothing":        func(r *rig) { r.read(2, "rc").read(2, "rf").want("2/2 RF!") },
 		"no error after a Node":           func(r *rig) { r.read(2, "rr").read(2, "rf").want("2/2 RF") },
 		"no error without a census":       func(r *rig) { r.down = true; r.read(2, "rf").want("2/2 RF") },
-		"a failed VM that runs gets time": func(r *rig) { r.read(2, "rb").want("2/2 RR").wait(joinTime).read(2, "rb").want("2/2 RF!") },
+		"a failed VM that runs gets time": func(r *rig) { r.read(2, "rb").want("2/2 RR").wait(size.JoinTime).read(2, "rb").want("2/2 RF!") },
 		"someone else grows the set":      func(r *rig) { r.read(1, "r").read(3, "r").want("3/3 Rpp").read(2, "r").want("2/2 Rp") },
 		"an evicted VM is not waited for": func(r *rig) { r.read(2, "rr").read(2, "r").want("2/1 R") },
 		"a lost Machine is waited for":    func(r *rig) { r.set.Replaces = true; r.read(2, "rr").read(2, "rd").want("2/2 RDp") },
@@ -27,9 +28,9 @@ func TestWhatAReadingShows(t *testing.T) {
 		},
 		"running VMs are never spare":      func(r *rig) { r.set.Overprovisions, r.set.Busy = true, true; r.read(1, "rrc").want("1/3 RRP") },
 		"the name is reused for a new set": func(r *rig) { r.read(1, "r").increase(2, nil); r.set.UID = "new"; r.read(0, "").want("0/0") },
-		"the set is deleted":               func(r *rig) { r.read(2, "r").ObserveGone(r.env); r.want("0/0") },
+		"the set is deleted":               func(r *rig) { size.ObserveGone(r.read(2, "r").Snapshot); r.want("0/0") },
 		"an absurd capacity": func(r *rig) {
-			if got := r.read(1<<31-1, "").Expected(); got != maxPlaceholders {
+			if got := r.read(1<<31-1, "").Expected(); got != size.MaxPlaceholders {
 				r.t.Errorf("%d placeholders", got)
 			}
 		},
@@ -41,15 +42,15 @@ func TestWhatIsWorthAnotherLook(t *testing.T) {
 		"rr": "false false", "rc": "true false", "rd": "true false", "r": "true false", "rf": "false true", "rb": "true true",
 	} {
 		r := newRig(t).read(2, list)
-		if got := fmt.Sprint(r.Changing(), r.NeedsProof(r.Instances)); got != want {
+		if got := fmt.Sprint(r.Changing(), size.NeedsProof(r.State, r.Instances)); got != want {
 			t.Errorf("%s: got %s, want %s", list, got, want)
 		}
 	}
 	r := newRig(t).read(2, "rr")
-	if failed, _ := instances("rf"); r.NeedsProof(failed) {
+	if failed, _ := instances("rf"); size.NeedsProof(r.State, failed) {
 		t.Error("an instance that had a Node needs no proof that it has none")
 	}
-	if !r.Doubts(pool.Set{}) || !r.Doubts(pool.Set{Capacity: new(0), Busy: true}) || r.Doubts(pool.Set{Capacity: new(0)}) {
+	if !size.Doubts(r.State, pool.Set{}) || !size.Doubts(r.State, pool.Set{Capacity: new(0), Busy: true}) || size.Doubts(r.State, pool.Set{Capacity: new(0)}) {
 		t.Error("only a missing capacity, or a 0 in a busy set, is to be doubted")
 	}
 }
@@ -76,13 +77,13 @@ func TestWhatTheAutoscalerIsToldBeforeItDrains(t *testing.T) {
 		r := newRig(t)
 		r.set.Tags["min"] = "2"
 		c.before(r)
-		keep, p := "", r.ForNodes(r.env)
+		keep, p := "", size.ForNodes(r.Snapshot)
 		for n, i := range r.Instances {
 			if i.Node.Name != "" && p.MustKeep(nodes.Member{Node: &nodes.Node{Name: i.Node.Name}, Instance: &i, Phase: p.Phases[n]}) {
 				keep += i.Name
 			}
 		}
-		if floor := r.ScaleDownFloor(r.env, r.bounds()); floor != c.floor || keep != c.keep {
+		if floor := size.ScaleDownFloor(r.Snapshot, r.bounds()); floor != c.floor || keep != c.keep {
 			t.Errorf("%s: the floor is %d, and %q are kept; want %d and %q", name, floor, keep, c.floor, c.keep)
 		}
 	}
@@ -90,17 +91,18 @@ func TestWhatTheAutoscalerIsToldBeforeItDrains(t *testing.T) {
 
 func TestObstacles(t *testing.T) {
 	for want, before := range map[string]func(*rig){
-		"{[] [] [] [] false}":  func(r *rig) { r.read(2, "rd") },
-		"{[1] [] [] [] false}": func(r *rig) { r.read(2, "rd").wait(time.Hour) },
-		"{[0] [] [] [] false}": func(r *rig) { r.read(2, "rr").delete(nil, drained(0)); r.wait(time.Hour) },
-		"{[] [0] [] [] false}": func(r *rig) { _, _ = r.read(1, "u").fresh.PlanDelete(r.env, []api.NodeRef{undrained(0)}) },
-		"{[] [] [1] [] false}": func(r *rig) { r.set.Tags["min"] = "1"; r.read(2, "rs") },
-		"{[] [] [] [1] false}": func(r *rig) { r.set.Replaces = true; r.read(2, "rd").wait(3 * time.Minute) },
-		"{[] [] [] [] true}":   func(r *rig) { r.set.Replaces = true; r.read(2, "r").wait(3 * time.Minute) },
+		"{[] [] [] []} false":  func(r *rig) { r.read(2, "rd") },
+		"{[1] [] [] []} false": func(r *rig) { r.read(2, "rd").wait(time.Hour) },
+		"{[0] [] [] []} false": func(r *rig) { r.read(2, "rr").delete(nil, drained(0)); r.wait(time.Hour) },
+		"{[] [0] [] []} false": func(r *rig) { _, _ = r.read(1, "u").fresh.PlanDelete([]api.NodeRef{undrained(0)}) },
+		"{[] [] [1] []} false": func(r *rig) { r.set.Tags["min"] = "1"; r.read(2, "rs") },
+		"{[] [] [] [1]} false": func(r *rig) { r.set.Replaces = true; r.read(2, "rd").wait(3 * time.Minute) },
+		"{[] [] [] []} true":   func(r *rig) { r.set.Replaces = true; r.read(2, "r").wait(3 * time.Minute) },
 	} {
 		r := newRig(t)
 		before(r)
-		if got := fmt.Sprint(r.Obstacles(r.env, r.bounds())); got != want {
+		obstacles := size.FindObstacles(r.Snapshot, r.bounds())
+		if got := fmt.Sprint(obstacles, len(obstacles.InTheWay) == 0 && r.rec.Kinds.ClusterAPI.Stalled(r.Env)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -109,7 +111,7 @@ func TestObstacles(t *testing.T) {
 func TestOnlyANewInstanceInAPoolWithOptionsIsStarting(t *testing.T) {
 	r := newRig(t)
 	starting := func() (names string) {
-		for n, i := range r.Describe(r.env) {
+		for n, i := range size.Describe(r.Snapshot) {
 			if i.Starting {
 				names += fmt.Sprint(n)
 			}
@@ -120,7 +122,7 @@ func TestOnlyANewInstanceInAPoolWithOptionsIsStarting(t *testing.T) {
 	without := starting()
 	r.Set.Tags["option_"+pool.UnneededTime] = "1m"
 	with := starting()
-	if r.wait(registrationTime); without != "" || with != "23" || starting() != "" {
+	if r.wait(size.RegistrationTime); without != "" || with != "23" || starting() != "" {
 		t.Errorf("without options %q, with them %q, and later %q", without, with, starting())
 	}
 }

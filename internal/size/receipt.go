@@ -11,7 +11,7 @@ import (
 
 const maxReceipts = 200
 
-// Receipt remembers a request that took effect, or may have, by its Idempotency-Key.
+// Receipt remembers the Idempotency-Key of a request that took effect, or may have.
 type Receipt struct {
 	Key   string `json:"key"`             // a digest
 	Delta int    `json:"delta"`           // negative for a decrease
@@ -20,7 +20,7 @@ type Receipt struct {
 	Unsure bool `json:"unsure,omitempty"`
 }
 
-// NewReceipt names a request. Without a key it matches no other.
+// NewReceipt returns the Receipt for a request. One without a key matches no other.
 func NewReceipt(key string, delta int) Receipt {
 	if key != "" {
 		key = text.Digest(key)

@@ -8,46 +8,48 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// A capacity that is above the list has two readings. The extra places may be empty, as a failed allocation
-// leaves them, or they may hold VMs that are not listed yet. Only time tells which.
+// A capacity that is above the number of listed instances can mean two things. The extra places may be empty, as they are after
+// a failed allocation. Or they may hold VMs that are not listed yet. Only waiting tells which.
 
-// rested reports whether the set has been at rest, and unchanged, for longer than a list or a capacity lags.
-func (s *State) rested(env pool.Env) bool {
-	settled := !s.Set.Busy && !s.growing() && len(s.Deletes.counted(sentVictim)) == 0
-	return s.restedOnce(env) && settled && !s.listMayMiss(env)
+// rested reports whether the set has been idle and unchanged for longer than a list or a capacity can lag.
+func (s Snapshot) rested() bool {
+	settled := !s.Set.Busy && !growing(s.State) && len(s.Deletes.counted(sentVictim)) == 0
+	return restedOnce(s) && settled && !listMayMiss(s)
 }
 
-func (s *State) restedOnce(env pool.Env) bool {
-	return !s.RestSince.IsZero() && env.Age(s.RestSince) >= lagTime
+func restedOnce(s Snapshot) bool {
+	return !s.RestSince.IsZero() && s.Age(s.RestSince) >= lagTime
 }
 
-// onlyShrinks reports whether our deletes explain what has changed in a set that has rested. They fill no place, so it need not rest again.
-func (s *State) onlyShrinks(env pool.Env, set pool.Set) bool {
-	return s.restedOnce(env) && !s.growing() && len(s.Deletes.victims(sentVictim)) > 0 && set.Capacity != nil && *set.Capacity <= s.Capacity
+// onlyShrinks reports whether the set was stable, and our own deletes explain all that has changed. A delete fills no empty
+// place, so the wait need not start again.
+func onlyShrinks(s Snapshot, set pool.Set) bool {
+	return restedOnce(s) && !growing(s.State) && len(s.Deletes.victims(sentVictim)) > 0 && set.Capacity != nil && *set.Capacity <= s.Capacity
 }
 
-// growing reports whether an increase of ours may be filling places. One that lowers the capacity would show in it.
-func (s *State) growing() bool {
+// growing reports whether an increase of ours may be filling places. An unanswered write of a lower capacity does not count,
+// since the capacity would show it if it had landed.
+func growing(s *State) bool {
 	return slices.ContainsFunc(s.Increases, func(i Increase) bool { return i.accepted() || !i.Lowers })
 }
 
-// listMayMiss reports whether a Node speaks for a VM that the list lacks, or might if it could be read.
-func (s *State) listMayMiss(env pool.Env) bool {
-	return s.ClusterDown() || s.Overlooked || slices.ContainsFunc(s.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending || env.Age(n.GoneAt) < lagTime })
+// listMayMiss reports whether a Node shows that there is a VM which the list lacks. It is also true if the Nodes cannot be read.
+func listMayMiss(s Snapshot) bool {
+	return s.Nodes.ClusterDown() || s.Nodes.Overlooked || slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending || s.Age(n.GoneAt) < lagTime })
 }
 
-// timeRest comes after a list is taken in. The time runs only while the capacity and the list differ.
-func (s *State) timeRest(env pool.Env, listChanged bool) {
+// timeRest starts or stops the wait after each list. The wait runs only while the capacity and the list differ.
+func timeRest(s Snapshot, listChanged bool) {
 	switch {
-	case s.Set.Busy || s.veiled() || s.Set.Replaces || s.Set.Capacity == nil || s.growing() || (s.Capacity == len(s.Instances) && s.Capacity == s.standing()):
+	case s.Set.Busy || s.Traits().InFlux || s.Traits().Replaces || s.Set.Capacity == nil || growing(s.State) || (s.Capacity == len(s.Instances) && s.Capacity == s.Standing()):
 		s.RestSince = time.Time{}
 	case s.RestSince.IsZero() || listChanged:
-		s.RestSince = env.Now
+		s.RestSince = s.Now
 	}
 }
 
-// whyUnsure puts into words why no number is sure to bring exactly what an increase asks for.
-func (s *State) whyUnsure() string {
+// whyUnsure explains why no capacity is sure to bring exactly the VMs that an increase asks for.
+func whyUnsure(s Snapshot) string {
 	switch {
 	case s.Disagreement() != "":
 		return s.Disagreement()

@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"cmp"
@@ -13,30 +13,33 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/remedy"
+	"headcount.dev/headcount/internal/size"
 )
 
 const resource = "azure:///subscriptions/s/resourceGroups/rg/providers/Microsoft.Compute/virtualMachineScaleSets/web"
 
 // rig is a State, and the set and the Nodes that its next reading will show.
 type rig struct {
-	State
+	size.Snapshot
+	rec      *record.Record
 	t        *testing.T
-	env      pool.Env
 	set      pool.Set
 	cluster  []*nodes.Node // besides those of the running instances
 	down     bool          // the cluster cannot be read
 	outdated bool          // some VMs have an older image than the set
 	progress map[int64]pool.Progress
-	fresh    Fresh
-	facts    []Fact
+	fresh    size.Fresh
+	facts    []size.Fact
 }
 
 func newRig(t *testing.T) *rig {
 	r := &rig{
-		t: t, env: pool.Env{Now: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC), Policy: pool.Policy{Scaling: true}},
+		t: t, rec: record.New("rg:web"),
 		set: pool.Set{ID: "rg:web", Resource: resource, Tags: map[string]string{"min": "0", "max": "10"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}},
 	}
-	r.ID = r.set.ID
+	r.Snapshot = r.rec.Snapshot(pool.Env{Now: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC), Policy: pool.Policy{Scaling: true}})
 	return r
 }
 
@@ -86,27 +89,27 @@ func (r *rig) read(capacity int, letters string) *rig {
 		set.ImageVersion = cmp.Or(set.ImageVersion, "2")
 	}
 	listed, cluster := instances(letters)
-	var facts []Fact
-	r.fresh, facts = r.Observe(r.env, pool.Reading{Set: set, Progress: r.progress, Listing: pool.Listing{Instances: listed, Outdated: r.outdated}})
+	var facts []size.Fact
+	r.fresh, facts = size.Observe(r.Snapshot, pool.Reading{Set: set, Progress: r.progress, Listing: pool.Listing{Instances: listed, Outdated: r.outdated}})
 	r.facts, r.progress = append(r.facts, facts...), nil
 	census := nodes.Census{Index: nodes.NewIndex(slices.Concat(cluster, r.cluster)), Live: true}
 	if r.down {
 		census = nodes.Census{}
 	}
-	if r.Link(r.env, &r.Inventory, census); !r.Blind {
-		r.Linked()
-		r.TimeArrivals(r.env)
-		r.Survey(r.env, r.ForNodes(r.env), census.Index)
+	if r.Nodes.Link(r.Env, &r.Inventory, census); !r.Nodes.Blind {
+		size.Linked(r.State)
+		size.TimeArrivals(r.Snapshot)
+		r.Nodes.Survey(r.Env, size.ForNodes(r.Snapshot), census.Index)
 	}
 	return r
 }
 
 // reopen passes the state through its stored form, so that every test also shows that it loses nothing.
 func (r *rig) reopen() {
-	data, err := json.Marshal(r.State)
+	data, err := json.Marshal(r.rec)
 	r.must(err)
-	r.State = State{}
-	r.must(json.Unmarshal(data, &r.State))
+	*r.rec = record.Record{}
+	r.must(json.Unmarshal(data, r.rec))
 }
 
 func (r *rig) must(err error) {
@@ -116,47 +119,58 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) adopt(plan Plan, err error) *Write {
+func (r *rig) adopt(plan size.Plan, err error) *size.Write {
 	r.t.Helper()
 	r.must(err)
-	w, facts := r.fresh.Adopt(r.env, plan)
+	w, facts := r.fresh.Adopt(plan)
 	if r.facts = append(r.facts, facts...); plan.Writes() != (w != nil) {
 		r.t.Fatalf("the plan %+v gave the write %+v", plan, w)
 	}
 	return w
 }
 
-func (r *rig) answer(w *Write, err error) *Write {
-	r.facts = append(r.facts, r.Answer(r.env, *w, pool.Acceptance{Token: "token", ETag: fmt.Sprint(r.set.ETag, w.Capacity)}, err)...)
+// remedy returns the write that a remedy makes now, by the last reading.
+func (r *rig) remedy(one remedy.Remedy) (w *size.Write) {
+	r.t.Helper()
+	for _, try := range (remedy.List{one}).Claim(r.Env, r.rec) {
+		var err error
+		w, err = try.Request.Decide(record.Fresh{Fresh: r.fresh, Record: r.rec})
+		r.must(err)
+	}
 	return w
 }
 
-func (r *rig) increase(delta int, answer error) *Write {
-	r.t.Helper()
-	return r.answer(r.adopt(r.fresh.PlanIncrease(r.env, NewReceipt(fmt.Sprint("key", r.Serial), delta))), answer)
+func (r *rig) answer(w *size.Write, err error) *size.Write {
+	r.facts = append(r.facts, size.Answer(r.Snapshot, *w, pool.Acceptance{Token: "token", ETag: fmt.Sprint(r.set.ETag, w.Capacity)}, err)...)
+	return w
 }
 
-func (r *rig) delete(answer error, refs ...api.NodeRef) *Write {
+func (r *rig) increase(delta int, answer error) *size.Write {
 	r.t.Helper()
-	return r.answer(r.adopt(r.fresh.PlanDelete(r.env, refs)), answer)
+	return r.answer(r.adopt(r.fresh.PlanIncrease(size.NewReceipt(fmt.Sprint("key", r.Serial), delta))), answer)
+}
+
+func (r *rig) delete(answer error, refs ...api.NodeRef) *size.Write {
+	r.t.Helper()
+	return r.answer(r.adopt(r.fresh.PlanDelete(refs)), answer)
 }
 
 // ended makes the next reading show how a write's operation ended.
-func (r *rig) ended(w *Write, status pool.Status) *rig {
-	r.progress = map[int64]pool.Progress{w.operation: {Status: status}}
+func (r *rig) ended(w *size.Write, status pool.Status) *rig {
+	r.progress = map[int64]pool.Progress{w.Operation(): {Status: status}}
 	if status == pool.Aborted {
-		r.progress[w.operation] = pool.Progress{Status: status, Failure: pool.NewFailure("AllocationFailed", "")}
+		r.progress[w.Operation()] = pool.Progress{Status: status, Failure: pool.NewFailure("AllocationFailed", "")}
 	}
 	return r
 }
 
 func (r *rig) wait(d time.Duration) *rig {
-	r.env.Now = r.env.Now.Add(d)
+	r.Env.Now = r.Env.Now.Add(d)
 	return r
 }
 
 func (r *rig) bounds() pool.Bounds {
-	bounds, err := r.Scalable(r.env.Policy)
+	bounds, err := r.Scalable()
 	r.must(err)
 	return bounds
 }
@@ -172,12 +186,12 @@ func undrained(n int) api.NodeRef {
 func (r *rig) want(want string) *rig {
 	r.t.Helper()
 	got := fmt.Sprintf("%d/%d ", r.Target(), r.Expected())
-	for _, i := range r.Describe(r.env) {
+	for _, i := range size.Describe(r.Snapshot) {
 		letter := string(i.Phase[:1])
 		if i.Placeholder {
 			letter = strings.ToLower(letter)
 		}
-		if got += letter; CreationFailed(i) {
+		if got += letter; size.CreationFailed(i) {
 			got += "!"
 		}
 	}
@@ -187,9 +201,9 @@ func (r *rig) want(want string) *rig {
 	return r
 }
 
-func (r *rig) wantFacts(kinds ...FactKind) {
+func (r *rig) wantFacts(kinds ...size.FactKind) {
 	r.t.Helper()
-	if !slices.EqualFunc(r.facts, kinds, func(f Fact, kind FactKind) bool { return f.Kind == kind }) {
+	if !slices.EqualFunc(r.facts, kinds, func(f size.Fact, kind size.FactKind) bool { return f.Kind == kind }) {
 		r.t.Errorf("got the facts %+v, want the kinds %v", r.facts, kinds)
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// An increase that got no answer may have taken effect, may still, or never will. While the ETag is as it was, the
-// same write can be sent again: only one of the two can match it. Otherwise a reading has to tell.
+// An increase that got no answer may have taken effect, may still do so, or never will. As long as the ETag is unchanged, the
+// same write can be sent again, because only one of the two can match that ETag. Once it has changed, only a reading can tell
+// what happened.
 
-// maxRepeats is how often a write is sent again before it is left to the readings.
+// maxRepeats is how often a write is sent again. After that, readings must settle it.
 const maxRepeats = 3
 
 // inDoubt is the error for an increase whose write no reading has settled yet.
@@ -20,78 +21,83 @@ func inDoubt() error {
 }
 
 // repeatable reports whether an increase waits for an answer, and sending it again could get one.
-func (s *State) repeatable(i Increase) bool {
-	return i.Stage == api.Sent && i.Repeats < maxRepeats && !i.Rewrites && i.ETag == s.etag() && !s.veiled()
+func repeatable(s Snapshot, i Increase) bool {
+	return i.Stage == api.Sent && i.Repeats < maxRepeats && !i.Rewrites && i.ETag == s.Traits().ETag && !s.Traits().InFlux
 }
 
-// planRepeat plans the same write again, if the reading still leads to its number.
-func (f Fresh) planRepeat(env pool.Env, increase Increase) (Plan, error) {
+// planRepeat plans the same write again, provided that the new reading leads to the same number.
+func (f Fresh) planRepeat(increase Increase) (Plan, error) {
 	s := f.state
-	again := s.increaseBy(env, increase.Request)
+	again := increaseBy(s, increase.Request)
 	same := again.To == increase.To && again.Parked == increase.Parked && again.Spare <= increase.Spare
-	if !s.repeatable(increase) || !same || f.skippedList || s.PausedUp(env) != nil || s.Hold(env).Why != "" {
+	if !repeatable(s, increase) || !same || f.skippedList || s.PausedUp() != nil || s.Hold().Why != "" {
 		return Plan{}, inDoubt()
 	}
 	return Plan{increase: &increase}, nil
 }
 
 // Repeating reports whether a queued increase is about to be sent again.
-func (s *State) Repeating() bool {
-	return slices.ContainsFunc(s.Increases, s.repeating)
+func (s Snapshot) Repeating() bool {
+	return nextRepeat(s) >= 0
 }
 
-func (s *State) repeating(i Increase) bool {
-	return i.Queued && s.repeatable(i) && seq.Count(s.Queued, sentIn(i)) == i.Request.Delta
+// nextRepeat returns the index of that increase, or -1.
+func nextRepeat(s Snapshot) int {
+	return slices.IndexFunc(s.Increases, func(i Increase) bool {
+		return i.Queued && repeatable(s, i) && seq.Count(s.Queued, sentIn(i)) == i.Request.Delta
+	})
 }
 
-// awaitRepeat holds back a delete, which would move the ETag and so leave the increase's fate unknown for good.
-func (s *State) awaitRepeat(env pool.Env) error {
-	if s.Repeating() && s.PausedUp(env) == nil {
+// awaitRepeat makes a delete wait for that repeat. The delete would change the ETag, and then nobody could ever tell whether the
+// increase took effect.
+func awaitRepeat(s Snapshot) error {
+	if s.Repeating() && s.PausedUp() == nil {
 		return NotNow("an increase of pool %s got no answer, and is sent again first", s.ID)
 	}
 	return nil
 }
 
-// dropUnanswered forgets the matching increases that never got an answer. If they may have taken
-// effect all the same, their keys stay used, and what was queued for them fails instead of being sent a second time.
-func (s *State) dropUnanswered(env pool.Env, unsure bool, match func(Increase) bool) (facts []Fact) {
+// dropUnanswered forgets the matching increases that never got an answer. If one may have taken effect all the same, its
+// idempotency key stays used, and its queued placeholders fail instead of being sent a second time.
+func dropUnanswered(s Snapshot, unsure bool, match func(Increase) bool) (facts []Fact) {
 	s.Increases = slices.DeleteFunc(s.Increases, func(i Increase) bool {
 		drop := !i.accepted() && match(i)
 		if drop && (unsure || i.Rewrites) {
-			s.noteEnd(env, i, pool.Aborted) // AKS may have stored its count, and failed
+			s.Kind().IncreaseEnded(s, i, pool.Aborted) // the backend may have stored the number, and then failed
 			s.Receipts.add(Receipt{Key: i.Request.Key, Delta: i.Request.asked(), Unsure: true})
-			facts = append(facts, s.failQueued(pool.NewFailure("OutcomeUnknown", "the write got no answer, and nobody can tell whether it took effect"), sentIn(i))...)
+			facts = append(facts, failQueued(s, pool.NewFailure("OutcomeUnknown", "the write got no answer, and nobody can tell whether it took effect"), sentIn(i))...)
 		}
 		return drop
 	})
 	return facts
 }
 
-// settleUnanswered finds out from a reading whether an increase that got no answer took effect.
-// Of several that could have, it takes the one whose number is nearest the capacity.
-func (s *State) settleUnanswered(env pool.Env, unexpectedArrivals bool) (facts []Fact) {
+// settleUnanswered finds out from a reading whether an increase that got no answer took effect. If several could have, it picks
+// the one whose number is nearest to the capacity.
+func settleUnanswered(s Snapshot, unexpectedArrivals bool) (facts []Fact) {
 	var likely *Increase
 	distance := func(i *Increase) int { return max(i.To-s.Capacity, s.Capacity-i.To) }
 	for n := range s.Increases {
 		i := &s.Increases[n]
-		moved := s.etag() != i.ETag && !s.Set.Agent.Unread
-		landed := (moved && s.Capacity >= i.To) || ((moved || i.Rewrites) && unexpectedArrivals)
-		if s.Set.Agent.Exists() {
-			// An upgrade brings VMs of its own, so an arrival proves nothing here, and during a halt no number does.
-			landed = moved && !s.Halted(env) && max(s.Capacity, s.Set.Agent.Count, s.standing()) >= i.To
-		}
+		landed := s.Kind().Landed(s, *i, unexpectedArrivals)
 		if i.Lowers && s.Capacity > i.To {
-			landed = false // the old capacity is above the number too
+			landed = false // a capacity above the number proves nothing, since the old one was too
 		}
 		if !i.accepted() && landed && (likely == nil || distance(i) <= distance(likely)) {
 			likely = i
 		}
 	}
 	if likely != nil {
-		likely.Reflected = s.Capacity >= likely.To || !s.veiled()
-		facts = s.acceptIncrease(env, likely, "")
+		likely.Reflected = s.Capacity >= likely.To || !s.Traits().InFlux
+		facts = acceptIncrease(s, likely, "")
 	}
-	// Once the ETag has moved, no later reading can tell more. If it stays for long enough, the write never arrived.
-	facts = append(facts, s.dropUnanswered(env, true, func(i Increase) bool { return s.outdates(i.ETag) })...)
-	return append(facts, s.dropUnanswered(env, false, func(i Increase) bool { return env.Age(i.At) > doubtTime && !s.veiled() })...)
+	// Once the ETag has changed, no later reading can tell more. If it stays the same for long enough, the write never arrived.
+	facts = append(facts, dropUnanswered(s, true, func(i Increase) bool { return outdates(s, i.ETag) })...)
+	return append(facts, dropUnanswered(s, false, func(i Increase) bool { return s.Age(i.At) > doubtTime && !s.Traits().InFlux })...)
+}
+
+// outdates reports whether a write that was decided on this ETag can no longer change the capacity beyond what the reading
+// shows.
+func outdates(s Snapshot, etag string) bool {
+	return s.Traits().ETag != etag && !s.Traits().InFlux
 }

@@ -10,25 +10,25 @@ import (
 // Victim is an instance that we have asked to delete.
 type Victim struct {
 	pool.VM
-	node   string // the one that the caller drained, if any
-	idle   bool   // its Node took no pods when we were asked
+	node   string // the Node that the caller drained, if any
+	idle   bool   // its Node could not take pods when the delete was asked for
 	kind   victimKind
 	state  victimState
 	goneAt time.Time
 }
 
-// victimKind is what the victim was when we asked the backend.
+// victimKind is the state that the instance was in when we asked the backend to delete it.
 type victimKind int
 
 const (
 	healthy victimKind = iota // only these lower the target
 	failed
 	fake        // the caller believes that it has no Node, and has drained nothing
-	deallocated // nobody has asked for its delete but the pool's options
+	deallocated // no caller asked for the delete; the pool's options did
 )
 
-// victimState says whether the victim is still listed, and whether the capacity still counts it.
-// Overwritten means that it does, and that a capacity was written since, which may have put a new VM in its place.
+// victimState says whether the victim is still listed, and whether the capacity still counts it. Overwritten means that the
+// capacity counts it, but has been written since, so a new VM may have taken its place.
 type victimState int
 
 const (
@@ -55,7 +55,7 @@ const (
 	kindsOfNews
 )
 
-// hear moves the victim on. News that its row does not name changes nothing.
+// hear moves the victim to its next state. News that is not in the state's row changes nothing.
 func (v *Victim) hear(n news) {
 	transitions := [...][kindsOfNews]victimState{
 		asked:              {deleteQueued: queued, deleteAccepted: leaving, unlisted: goneCounted},
@@ -72,7 +72,7 @@ func (v *Victim) hear(n news) {
 	}
 }
 
-// seen takes in whether a reading lists the victim.
+// seen updates the victim according to whether a reading lists it.
 func (v *Victim) seen(env pool.Env, listed bool) {
 	switch {
 	case listed:
@@ -124,7 +124,7 @@ func (v Victim) MarshalJSON() ([]byte, error) {
 	})
 }
 
-// victim replays the flags as news. Whether the delete was accepted is stored with its operation.
+// victim rebuilds the state by replaying the stored flags as news. Whether the delete was accepted is stored with its operation.
 func (s storedVictim) victim(accepted bool) Victim {
 	v := Victim{VM: pool.VM{Name: s.Name, UID: s.UID}, node: s.Node, idle: s.Idle, kind: failed, state: asked, goneAt: s.GoneAt}
 	switch {

@@ -7,10 +7,11 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
-// A request goes through three steps. A Plan method judges it, Adopt notes the plan before anything is
-// sent, and Answer notes what the backend said. So a crash at any point leaves a record of what may have happened.
+// A request goes through three steps. A Plan method decides on it. Adopt records the plan before anything is sent. Answer
+// records what the backend said. So a crash at any point leaves a record of what may have happened.
 
 const (
 	// doubtTime is how long a write that got no answer may still take effect.
@@ -19,15 +20,20 @@ const (
 	lagTime = 5 * time.Minute
 )
 
-// Fresh is a State that has just taken in a reading. Only Observe and ObserveSet make one, and only a Fresh can
-// plan a write, so no write is ever decided on old data. It must not be kept.
+// Fresh is a Snapshot that has just been updated from a reading. Only Observe and ObserveSet make one, and only a Fresh can plan
+// a write, so no write is ever decided on old data. It must not be kept for later.
 type Fresh struct {
-	state           *State
+	state           Snapshot
 	skippedList     bool // only the set was read
 	needsListToGrow bool
 }
 
-// Plan is what a request comes to. The zero Plan does nothing.
+// Snapshot returns the pool as the reading has left it.
+func (f Fresh) Snapshot() Snapshot {
+	return f.state
+}
+
+// Plan is the decision on a request. The zero Plan does nothing.
 type Plan struct {
 	increase *Increase
 	victims  []Victim
@@ -43,7 +49,7 @@ func (p Plan) Writes() bool {
 // Write is a call to the backend. It either sets the capacity or deletes instances.
 type Write struct {
 	Capacity int
-	Delete   []string // if it has any, Capacity means nothing
+	Delete   []string // the instances to delete; if there are any, Capacity is not used
 
 	operation int64
 	nodes     []api.NodeRef
@@ -51,31 +57,31 @@ type Write struct {
 }
 
 // Adopt notes a plan in the state, and returns the write to send, if there is one.
-func (f Fresh) Adopt(env pool.Env, plan Plan) (*Write, []Fact) {
+func (f Fresh) Adopt(plan Plan) (*Write, []Fact) {
 	s := f.state
 	if plan.decrease.to != nil {
 		return &Write{Capacity: *plan.decrease.to, decrease: plan.decrease}, nil
 	}
-	facts := s.giveUp(env, plan.decrease)
+	facts := giveUp(s, plan.decrease)
 	switch {
 	case plan.increase != nil:
-		increase := s.noteIncrease(env, *plan.increase)
+		increase := noteIncrease(s, *plan.increase)
 		return &Write{Capacity: increase.To - increase.Parked, operation: increase.ID}, facts
 	case len(plan.victims) > 0:
-		d := s.addDelete(env, api.Sent, plan.victims)
+		d := addDelete(s, api.Sent, plan.victims)
 		return &Write{Delete: d.Names(), operation: d.ID, nodes: plan.nodes}, facts
 	}
-	s.noteAcknowledged(env, plan.nodes)
+	noteAcknowledged(s, plan.nodes)
 	return nil, facts
 }
 
 // noteIncrease records that an increase is being sent, for the first time or again.
-func (s *State) noteIncrease(env pool.Env, increase Increase) Increase {
+func noteIncrease(s Snapshot, increase Increase) Increase {
 	if n := slices.IndexFunc(s.Increases, func(i Increase) bool { return i.ID == increase.ID }); n >= 0 {
-		s.Increases[n].At, s.Increases[n].Repeats = env.Now, increase.Repeats+1
+		s.Increases[n].At, s.Increases[n].Repeats = s.Now, increase.Repeats+1
 		return s.Increases[n]
 	}
-	increase.Operation = pool.Operation{ID: s.Next(env.Now), Stage: api.Sent, At: env.Now}
+	increase.Operation = pool.Operation{ID: s.Next(s.Now), Stage: api.Sent, At: s.Now}
 	for n, p := range s.Queued {
 		if increase.Queued && s.unsent(p) {
 			s.Queued[n].Increase = increase.ID
@@ -86,11 +92,11 @@ func (s *State) noteIncrease(env pool.Env, increase Increase) Increase {
 }
 
 // Answer notes what the backend said to a write.
-func (s *State) Answer(env pool.Env, w Write, accepted pool.Acceptance, err error) []Fact {
+func Answer(s Snapshot, w Write, accepted pool.Acceptance, err error) []Fact {
 	increase := slices.IndexFunc(s.Increases, func(i Increase) bool { return i.ID == w.operation })
 	deletion := slices.IndexFunc(s.Deletes, func(d Delete) bool { return d.ID == w.operation })
 	switch {
-	case fault.Is(err, fault.Unavailable): // it stays as it is until a reading shows whether it took effect
+	case fault.Is(err, fault.Unavailable): // the operation stays as it is until a reading shows whether it took effect
 		if deletion >= 0 {
 			s.Deletes[deletion].Failure = failureOf(err)
 		}
@@ -98,14 +104,14 @@ func (s *State) Answer(env pool.Env, w Write, accepted pool.Acceptance, err erro
 		if err == nil && s.Increases[increase].ETag == s.ListedETag {
 			s.ListedETag = accepted.ETag
 		}
-		return s.answerIncrease(env, increase, accepted.Token, err)
+		return answerIncrease(s, increase, accepted.Token, err)
 	case deletion >= 0:
 		if err == nil {
-			s.noteAcknowledged(env, w.nodes)
+			noteAcknowledged(s, w.nodes)
 		}
-		return s.answerDelete(env, deletion, accepted.Token, err)
+		return answerDelete(s, deletion, accepted.Token, err)
 	case err == nil:
-		return s.giveUp(env, w.decrease)
+		return giveUp(s, w.decrease)
 	}
 	return nil
 }
@@ -120,6 +126,22 @@ func (s *State) Operations() []*pool.Operation {
 		all = append(all, &s.Deletes[n].Operation)
 	}
 	return all
+}
+
+// Pollable returns the operations that are still to be polled.
+func (s *State) Pollable() []*pool.Operation {
+	return seq.Filter(s.Operations(), func(o *pool.Operation) bool { return o.Token != "" && o.Outcome.Status == pool.InProgress })
+}
+
+// Outcomes returns how operations have ended that no reading has followed yet.
+func (s *State) Outcomes() map[int64]pool.Progress {
+	outcomes := map[int64]pool.Progress{}
+	for _, o := range s.Operations() {
+		if o.Outcome.Status != pool.InProgress {
+			outcomes[o.ID] = pool.Progress{Status: o.Outcome.Status, Failure: o.Outcome.Failure}
+		}
+	}
+	return outcomes
 }
 
 func advance(env pool.Env, o *pool.Operation, stage api.Stage, token string) {

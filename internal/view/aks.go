@@ -3,42 +3,43 @@ package view
 import (
 	"fmt"
 
+	"headcount.dev/headcount/internal/kind/aks"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
-	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/size"
 )
 
 // aks lists the ways in which AKS keeps a pool from being scaled.
 func (l *list) aks() {
-	r, env, agent := l.r, l.env, l.r.Set.Agent
-	_, notScalable := r.Scalable(env.Policy)
-	_, noBounds := pool.BoundsOf(env.Policy, r.Set)
-	switch hold := r.Hold(env); {
-	case !r.Visible():
+	agent := l.s.Set.Agent
+	_, notScalable := l.s.Scalable()
+	_, noBounds := pool.BoundsOf(l.s.Policy, l.s.Set)
+	switch hold := l.s.Hold(); {
+	case !l.s.Visible():
 	case agent.Unread:
 		l.add(reason.AKSNotRead, "", "headcount only tracks the pool's scale set, and writes nothing to the pool: %s", agent.Hold.Why)
-	case agent.Autoscaled && !agent.Watched && noBounds == nil && env.Scaling:
+	case agent.Autoscaled && !agent.Watched && noBounds == nil && l.s.Scaling:
 		l.add(reason.AKSAutoscaler, "", "The pool has bounds for headcount, but AKS's own autoscaler is on, so headcount leaves the pool alone. "+
 			"Turn that autoscaler off with az aks nodepool update --disable-cluster-autoscaler, or remove the bounds.")
 	case notScalable != nil:
 	case hold.Why != "":
 		l.add(reason.AKSHold, hold.Why, "headcount neither grows nor shrinks the pool, because %s", hold.Why)
-	case r.RestoreOverdue(env):
-		l.add(reason.AKSCountNotRestored, "", "AKS may still aim for the count of a failed scale-up, and headcount has not been able to lower it again. %s", restoreAdvice(r))
+	case l.r.Kinds.AKS.RestoreOverdue(l.s):
+		l.add(reason.AKSCountNotRestored, "", "AKS may still aim for the count of a failed scale-up, and headcount has not been able to lower it again. %s", restoreAdvice(l.s))
 	}
 	if notScalable == nil {
-		l.addAll(namesOf(r.Doomed()), reason.AKSReplacesDeallocated, "", "Instance{|s} %s {is|are} deallocated, and the agent pool's scale-down mode is Delete. "+
+		l.addAll(namesOf(aks.Doomed(l.s)), reason.AKSReplacesDeallocated, "", "Instance{|s} %s {is|are} deallocated, and the agent pool's scale-down mode is Delete. "+
 			"At the next increase AKS deletes {it with its|them with their} disks, and creates {a new VM|new VMs}. To keep {it, start it|them, start them} or set --scale-down-mode Deallocate.")
 	}
 }
 
 // restoreAdvice names a command that writes the count. Two are needed, because the CLI refuses to scale a pool to the count that it already shows.
-func restoreAdvice(r *record.Record) string {
-	count := max(0, r.Live()-len(r.Parked()))
-	if r.Set.Agent.System {
+func restoreAdvice(s size.Snapshot) string {
+	count := max(0, s.Live()-len(s.Parked()))
+	if s.Set.Agent.System {
 		count = max(1, count)
 	}
-	if count != r.Set.Agent.Count {
+	if count != s.Set.Agent.Count {
 		return fmt.Sprintf("Set the count with az aks nodepool scale --node-count %d.", count)
 	}
 	return "Run az aks nodepool update with no option but the pool's name, which writes the count that AKS shows."

@@ -8,6 +8,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/remedy/replace"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 )
@@ -16,18 +17,18 @@ import (
 const failureWarningTime = 30 * time.Minute
 
 // reach returns the largest size that the pool can have now. If that is below the maximum, it also returns what limits it.
-func reach(env pool.Env, r *record.Record, offer supply.Offer, bounds pool.Bounds) (int, *api.Limit) {
-	ceiling := r.Ceiling(bounds)
-	if paused := r.PausedUp(env); paused != nil && r.Expected() < ceiling {
-		return r.Expected(), &api.Limit{Reason: api.LimitPaused, Message: size.PauseWords(paused), Until: paused.Until}
+func reach(s size.Snapshot, offer supply.Offer, bounds pool.Bounds) (int, *api.Limit) {
+	ceiling := s.Ceiling(bounds)
+	if paused := s.PausedUp(); paused != nil && s.Expected() < ceiling {
+		return s.Expected(), &api.Limit{Reason: api.LimitPaused, Message: size.PauseWords(paused), Until: paused.Until}
 	}
-	if hold := r.Hold(env); hold.Why != "" && r.Expected() < ceiling {
-		return r.Expected(), &api.Limit{Reason: api.LimitBusy, Message: hold.Why}
+	if hold := s.Hold(); hold.Why != "" && s.Expected() < ceiling {
+		return s.Expected(), &api.Limit{Reason: api.LimitBusy, Message: hold.Why}
 	}
-	if offer.Limit == nil || offer.Likely >= ceiling-r.Expected() {
+	if offer.Limit == nil || offer.Likely >= ceiling-s.Expected() {
 		return ceiling, nil
 	}
-	return r.Expected() + offer.Likely, offer.Limit
+	return s.Expected() + offer.Likely, offer.Limit
 }
 
 // scaleUpError returns why the last scale-up failed. It is nil once an instance has come up, the quota has grown enough, or the failure is old.
@@ -41,22 +42,22 @@ func scaleUpError(env pool.Env, r *record.Record, offer supply.Offer) *api.Failu
 // growth lists what keeps a scalable pool from growing.
 func (l *list) growth(offer supply.Offer, bounds pool.Bounds) {
 	r := l.r
-	if failure := scaleUpError(l.env, r, offer); failure != nil {
+	if failure := scaleUpError(l.s.Env, r, offer); failure != nil {
 		l.add(reason.ScaleUpFailed, failure.Code, "The pool's last scale-up failed: %s", failure)
 	}
-	reachable, limit := reach(l.env, r, offer, bounds)
-	stuck := reachable <= r.Expected()
+	reachable, limit := reach(l.s, offer, bounds)
+	stuck := reachable <= l.s.Expected()
 	if stuck && limit != nil && limit.Reason != api.LimitPaused && limit.Reason != api.LimitBusy { // A pause and a hold are problems of their own.
 		l.add(reason.ScaleUpLimited, string(limit.Reason), "The pool cannot grow: %s", limit.Message)
 	}
-	stopped := r.StoppedInTheWay(stuck && (limit == nil || limit.Reason == api.LimitQuota))
-	if len(stopped) == 0 || r.HasReplaceable(l.env) {
+	stopped := size.StoppedInTheWay(l.s.State, stuck && (limit == nil || limit.Reason == api.LimitQuota))
+	if len(stopped) == 0 || len(replace.Replaceable(l.s)) > 0 {
 		return
 	}
 	var advice string
-	if tag := l.tag(pool.StoppedInstances); r.Evictable() && r.Options().Values[pool.StoppedInstances] == pool.ReplaceStopped {
+	if tag := l.tag(pool.StoppedInstances); l.s.Set.Shape.Spot && l.s.Options().Values[pool.StoppedInstances] == pool.ReplaceStopped {
 		advice = fmt.Sprintf("The tag %s is set to replace, but headcount has not been able to do that.", tag)
-	} else if r.Evictable() {
+	} else if l.s.Set.Shape.Spot {
 		advice = fmt.Sprintf("To have headcount delete deallocated instances, set the tag %s to replace.", tag)
 	}
 	l.addAll(stopped, reason.StoppedInstances, "", "Instance{|s} %s {is|are} stopped, and {keeps|keep} the pool from growing. Start or delete {it|them}. %s", advice)

@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
+	"headcount.dev/headcount/internal/size"
 )
 
 // lingerTime is how long a Node may outlive its VM before that is a problem. Kubernetes takes about a minute to remove it.
@@ -18,7 +19,7 @@ const lingerTime = 5 * time.Minute
 func (l *list) matching() {
 	var mismatched, twins []string
 	var example string
-	for _, i := range l.r.Instances {
+	for _, i := range l.s.Instances {
 		switch links := pool.LinksOf(i); {
 		case i.Owner != "" || i.State == pool.StateDeleting:
 		case len(links) > 1:
@@ -36,9 +37,8 @@ func (l *list) matching() {
 
 // instances lists what is wrong with single instances and Nodes. Each has its own Event.
 func (l *list) instances() {
-	r := l.r
 	clashes := map[string][]string{}
-	for _, clash := range r.Clashes {
+	for _, clash := range l.s.Nodes.Clashes {
 		clashes[clash.Key] = append(clashes[clash.Key], clash.Node)
 	}
 	for _, key := range slices.Sorted(maps.Keys(clashes)) {
@@ -47,15 +47,15 @@ func (l *list) instances() {
 	}
 	l.failures()
 	var preempted, gone []string
-	for _, i := range r.Instances {
+	for _, i := range l.s.Instances {
 		if i.Node.Preempted {
 			preempted = append(preempted, i.Node.Name)
 		}
 	}
 	l.addEach(preempted, preempted, reason.NodePreempted, "", "Node{|s} %s {is|are} about to be preempted.")
-	for _, node := range r.Unlisted {
-		lingering := !r.Gone && !node.GoneAt.IsZero() && l.env.Age(node.GoneAt) < lingerTime
-		if node.Phase == api.Gone && !lingering && !r.Set.Excluded {
+	for _, node := range l.s.Nodes.Unlisted {
+		lingering := !l.s.Gone && !node.GoneAt.IsZero() && l.s.Age(node.GoneAt) < lingerTime
+		if node.Phase == api.Gone && !lingering && !l.s.Set.Excluded {
 			gone = append(gone, node.Node)
 		}
 	}
@@ -68,8 +68,8 @@ func (l *list) failures() {
 	type way struct{ reason, format, code string }
 	var ways []way
 	names, nodes, first := map[way][]string{}, map[way][]string{}, map[way]*api.Failure{}
-	used := l.r.FailedAfterUse()
-	for _, i := range l.r.Instances {
+	used := size.FailedAfterUse(l.s.State)
+	for _, i := range l.s.Instances {
 		w := way{reason: reason.InstanceFailed}
 		switch failed := i.State == pool.StateFailed; {
 		case used[pool.VMOf(i)]:

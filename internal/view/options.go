@@ -14,30 +14,30 @@ const bootTime = 2 * time.Minute
 
 // tags lists the bounds and option tags that cannot be understood.
 func (l *list) tags() {
-	if _, err := pool.BoundsOf(l.env.Policy, l.r.Set); l.r.Visible() && err != nil && !errors.Is(err, pool.ErrNoBounds) {
+	if _, err := pool.BoundsOf(l.s.Policy, l.s.Set); l.s.Visible() && err != nil && !errors.Is(err, pool.ErrNoBounds) {
 		l.add(reason.InvalidBounds, err.Error(), "The pool is not offered for scaling: %v", err)
 	}
-	for _, problem := range l.r.Options().Problems {
+	for _, problem := range l.s.Options().Problems {
 		l.add(reason.InvalidOptionTag, problem.String(), "%s", problem)
 	}
 }
 
 // scalingOptions lists the options that are valid, but cannot work as intended.
 func (l *list) scalingOptions() {
-	options := l.r.Options().Values
-	if options[pool.StoppedInstances] == pool.ReplaceStopped && !l.r.Evictable() {
+	options := l.s.Options().Values
+	if options[pool.StoppedInstances] == pool.ReplaceStopped && !l.s.Set.Shape.Spot {
 		l.add(reason.InvalidOptionTag, pool.StoppedInstances, "Tag %q has no effect, because only evicted spot VMs are replaced and this pool has regular VMs. Remove the tag.", l.tag(pool.StoppedInstances))
 	}
 	if limit, err := time.ParseDuration(options[pool.ProvisionTime]); err == nil && limit < bootTime {
 		l.add(reason.ProvisionTimeTooShort, "", "The tag %s is %s, but a VM takes %.0f minutes or more to boot and join, so the autoscaler would give up on every new VM. Set it to a longer time, such as 15m.",
 			l.tag(pool.ProvisionTime), limit, bootTime.Minutes())
 	}
-	if l.r.Set.Overprovisions {
+	if l.s.Set.Overprovisions {
 		l.add(reason.Overprovisioning, "", "The scale set overprovisions, so Azure starts spare VMs that can register as Nodes, and then removes them without a drain. Set overprovision=false on the scale set.")
 	}
 }
 
 // tag returns the whole name of an option's tag, spelled as the pool has it.
 func (l *list) tag(option string) string {
-	return cmp.Or(l.r.Options().Sources[option], l.r.Set.TagKeys.OptionPrefix+option)
+	return cmp.Or(l.s.Options().Sources[option], l.s.Set.TagKeys.OptionPrefix+option)
 }

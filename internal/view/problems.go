@@ -8,6 +8,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/text"
 )
@@ -24,11 +25,11 @@ type Problems []Problem
 
 // ProblemsOf lists everything that a pool's record shows to be wrong. The list of a healthy pool is empty.
 func ProblemsOf(env pool.Env, r *record.Record, offer supply.Offer) Problems {
-	l := &list{env: env, r: r}
+	l := &list{r: r, s: r.Snapshot(env)}
 	l.reads()
 	l.matching()
 	l.holds()
-	if bounds, err := r.Scalable(env.Policy); err == nil {
+	if bounds, err := l.s.Scalable(); err == nil {
 		l.growth(offer, bounds)
 		l.shrinking(bounds)
 		l.requests()
@@ -61,8 +62,8 @@ func (ps Problems) FirstSeen(before map[string]time.Time, now time.Time) map[str
 
 // list collects the problems of one record.
 type list struct {
-	env   pool.Env
 	r     *record.Record
+	s     size.Snapshot
 	found Problems
 }
 
@@ -73,10 +74,10 @@ type list struct {
 func (l *list) add(reason, topic, format string, args ...any) {
 	message, key := sentence(fmt.Sprintf(format, args...)), text.Digest(reason, topic)
 	// A problem that no pass has stored yet is dated by the reading. The current time would differ in every reply.
-	since := cmp.Or(l.r.ProblemsSince[key], l.r.ObservedAt)
+	since := cmp.Or(l.r.ProblemsSince[key], l.s.ObservedAt)
 	l.found = append(l.found, Problem{
 		Problem: api.Problem{Reason: reason, Message: message, Since: since}, key: key,
-		events: []api.Notice{{Kind: "Pool", Name: string(l.r.ID), Reason: reason, Message: message, Topic: key}},
+		events: []api.Notice{{Kind: "Pool", Name: string(l.s.ID), Reason: reason, Message: message, Topic: key}},
 	})
 }
 
@@ -98,7 +99,7 @@ func (l *list) addEach(names, nodes []string, reason, topic, format string, args
 	for n, name := range names {
 		event := api.Notice{Kind: "Node", Name: nodes[n], Reason: reason, Message: sentence(naming([]string{name}, format, args...)), Topic: topic + "/" + name}
 		if event.Name == "" {
-			event.Kind, event.Name = "Pool", string(l.r.ID)
+			event.Kind, event.Name = "Pool", string(l.s.ID)
 		}
 		problem.events = append(problem.events, event)
 	}

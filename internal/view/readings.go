@@ -18,33 +18,32 @@ func (l *list) reads() {
 	case r.Schedule.Fault == "":
 	case r.Unread():
 		l.add(reason.NotRead, "", "headcount has not been able to read the pool yet: %s", r.Schedule.Fault)
-	case r.Visible():
+	case l.s.Visible():
 		l.add(reason.ReadFailed, "", "The last read of the pool failed, so this is its last good record: %s", r.Schedule.Fault)
 	}
-	if l.r.Blind && l.r.Visible() {
+	if l.s.Nodes.Blind && l.s.Visible() {
 		l.add(reason.NodesNotRead, "", "The cluster could not be read. Until it can, the Nodes are shown as they were last seen, and no instance is reported to the autoscaler as a creation error.")
 	}
 }
 
 // sizes lists the sizes that contradict each other or the pool's maximum.
 func (l *list) sizes() {
-	r := l.r
-	if why := r.Disagreement(); why != "" && r.Visible() {
+	if why := l.s.Disagreement(); why != "" && l.s.Visible() {
 		l.add(reason.CapacityMismatch, "", "%s", why)
 	}
-	for _, i := range r.Increases {
+	for _, i := range l.s.Increases {
 		if i.Despite != "" {
 			l.add(reason.CapacityMismatch, "increase", "The increase to %d went by the list of instances, because %s", i.To, i.Despite)
 		}
 	}
-	if bounds, err := pool.BoundsOf(l.env.Policy, r.Set); err == nil && r.Live() > bounds.Max && r.NoShrink == "" {
-		l.add(reason.AboveMaximum, "", "The pool has %s, which is above its maximum of %d. Raise the maximum, or let the pool shrink.", text.Count(r.Live(), "instance"), bounds.Max)
+	if bounds, err := pool.BoundsOf(l.s.Policy, l.s.Set); err == nil && l.s.Live() > bounds.Max && l.s.NoShrink == "" {
+		l.add(reason.AboveMaximum, "", "The pool has %s, which is above its maximum of %d. Raise the maximum, or let the pool shrink.", text.Count(l.s.Live(), "instance"), bounds.Max)
 	}
 }
 
 // template lists what is wrong with the Node template, which the autoscaler needs to scale a pool from zero.
 func (l *list) template() {
-	t := l.r.Template
+	t := l.r.Template.Base
 	if t == nil {
 		return
 	}
@@ -59,10 +58,10 @@ func (l *list) template() {
 // ledger lists what the pool's record has lost.
 func (l *list) ledger() {
 	r := l.r
-	if !r.RebuiltAt.IsZero() && l.env.Age(r.RebuiltAt) <= rebuiltWarningTime {
+	if !r.RebuiltAt.IsZero() && l.s.Age(r.RebuiltAt) <= rebuiltWarningTime {
 		l.add(reason.RecordRebuilt, "", "The pool's record was corrupt, so headcount set it aside and rebuilt it at %s.", r.RebuiltAt.UTC().Format(time.RFC3339))
 	}
-	if r.Dropped > 0 && len(r.Outbox) > 0 {
-		l.add(reason.OutboxOverflowed, "", "The pool's outbox overflowed, so headcount dropped %s. Check that it can publish to the Event Grid topic.", text.Count(r.Dropped, "event"))
+	if r.Outbox.Dropped > 0 && len(r.Outbox.Events) > 0 {
+		l.add(reason.OutboxOverflowed, "", "The pool's outbox overflowed, so headcount dropped %s. Check that it can publish to the Event Grid topic.", text.Count(r.Outbox.Dropped, "event"))
 	}
 }

@@ -21,10 +21,10 @@ const (
 
 // holds lists the problems that keep a pool as it is, including those of a pool that headcount does not scale.
 func (l *list) holds() {
-	bounds, _ := l.r.Scalable(l.env.Policy)
-	l.addAll(l.r.Obstacles(l.env, bounds).SlowDeletes, reason.SlowDelete, "",
+	bounds, _ := l.s.Scalable()
+	l.addAll(size.FindObstacles(l.s, bounds).SlowDeletes, reason.SlowDelete, "",
 		"Instance{|s} %s {is|are} still being deleted after %.0f minutes. Look for what blocks the delete, such as a finalizer or a disk that will not detach.", size.SlowDeleteTime.Minutes())
-	if paused := l.r.Paused(l.env); paused != nil && !paused.Until.IsZero() {
+	if paused := size.Paused(l.s); paused != nil && !paused.Until.IsZero() {
 		l.add(reason.Paused, size.PauseWords(paused), "%s", size.PauseWords(paused))
 	}
 	l.aks()
@@ -33,18 +33,18 @@ func (l *list) holds() {
 // shrinking lists what keeps a scalable pool from shrinking.
 func (l *list) shrinking(bounds pool.Bounds) {
 	r := l.r
-	obstacles := r.Obstacles(l.env, bounds)
+	obstacles := size.FindObstacles(l.s, bounds)
 	l.addAll(obstacles.OutOfSight, reason.NoNodes, "",
 		"Instance{|s} %s {is|are} running, but no instance of the pool has a Node, so headcount does not delete {it|them} as unregistered. %s", sentence(size.CheckTheCluster))
 	l.addAll(obstacles.IdleAtMinimum, reason.AtMinimum, "",
 		"Instance{|s} %s {is|are} stopped or failed, so scale-down is disabled on the working Nodes that make up the pool's minimum of %d. Start or delete the instance{|s}.", bounds.Min)
 	l.addAll(obstacles.InTheWay, reason.WaitingForTeardown, "",
 		"New instances must wait until instance{|s} %s {is|are} gone, because Cluster API counts {it|them} until then. The pool cannot shrink meanwhile.")
-	if obstacles.Stalled {
+	if len(obstacles.InTheWay) == 0 && r.Kinds.ClusterAPI.Stalled(l.s.Env) {
 		l.add(reason.ScaleDownBlocked, "stalled", "Cluster API is not creating the instances that were asked for, and the pool cannot shrink until it does. Look at the MachineSet's conditions, or decrease the pool.")
 	}
 	protected := map[string][]string{}
-	for _, instance := range r.Instances {
+	for _, instance := range l.s.Instances {
 		if instance.Protected != "" && instance.State != pool.StateDeleting {
 			protected[instance.Protected] = append(protected[instance.Protected], instance.Name)
 		}
@@ -52,30 +52,30 @@ func (l *list) shrinking(bounds pool.Bounds) {
 	for _, why := range slices.Sorted(maps.Keys(protected)) {
 		l.addAll(protected[why], reason.InstanceProtected, why, "Instance{|s} %s {is|are} protected from scale-down{|, each for the same reason}: %s", why)
 	}
-	if r.ClusterDown() {
+	if l.s.Nodes.ClusterDown() {
 		l.add(reason.ScaleDownBlocked, "nodes", "The pool cannot shrink until its Nodes can be read.")
 	}
-	if r.NoShrink != "" {
-		l.add(reason.ScaleDownBlocked, "backend", "The pool cannot shrink: %s", r.NoShrink)
+	if l.s.NoShrink != "" {
+		l.add(reason.ScaleDownBlocked, "backend", "The pool cannot shrink: %s", l.s.NoShrink)
 	}
 }
 
 // requests lists the scaling requests that are late, or that came to nothing.
 func (l *list) requests() {
-	r, env := l.r, l.env
+	r := l.r
 	// Waiting for AKS to finish an operation is routine. If the operation is slow it becomes a hold, which is a problem of its own.
-	if since := r.QueuedSince(); !since.IsZero() && env.Age(since) > queuedWarningTime && r.Paused(env) == nil && r.AwaitTurn(env) == nil {
+	if since := l.s.QueuedSince(); !since.IsZero() && l.s.Age(since) > queuedWarningTime && size.Paused(l.s) == nil && l.s.MayWrite() == nil {
 		const late = "A scaling request has been queued for over a minute, because "
-		if failure := r.QueueFailure(); failure != nil {
+		if failure := size.QueueFailure(l.s.State); failure != nil {
 			l.add(reason.RequestQueued, "delete", late+"its delete keeps failing with %s.", cmp.Or(failure.Code, "no answer"))
 		} else {
 			l.add(reason.RequestQueued, "", late+"the backend is throttling headcount, or because the capacity does not match the VMs yet, as happens after a delete.")
 		}
 	}
-	if last := r.LastDropped; last != nil && env.Age(last.At) < droppedWarningTime {
+	if last := r.LastDropped; last != nil && l.s.Age(last.At) < droppedWarningTime {
 		l.add(reason.QueuedDeleteDropped, "", "%s", last.Why)
 	}
-	if last := r.Rejected; last != nil && last.Times > 1 && env.Age(last.Backoff.From) < record.RejectionTime {
+	if last := r.Throttle.Rejected; last != nil && last.Times > 1 && l.s.Age(last.Backoff.From) < record.RejectionTime {
 		l.addAll(last.Instances, reason.DeleteRejected, last.Failure.Code,
 			"The delete of instance{|s} %s keeps being rejected with %s, so headcount sends it less and less often.", last.Failure.Code)
 	}

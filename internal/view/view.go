@@ -18,37 +18,38 @@ import (
 
 // Pool returns the pool as the routes show it. The offer says how much quota and capacity are left for the pool.
 func Pool(env pool.Env, r *record.Record, offer supply.Offer) api.Pool {
-	options := r.Options()
-	bounds, err := r.Scalable(env.Policy)
+	s := r.Snapshot(env)
+	options := s.Options()
+	bounds, err := s.Scalable()
 	view := api.Pool{
-		ID: r.ID, TargetSize: r.Target(), ExpectedNodes: r.Expected(), ObservedCapacity: r.Capacity,
-		MinSize: bounds.Min, MaxSize: bounds.Max, ReachableSize: bounds.Max, Scalable: err == nil, Resource: r.Set.Resource,
-		ObservedAt: r.ObservedAt, AgeSeconds: int(env.Age(r.ObservedAt).Seconds()),
+		ID: s.ID, TargetSize: s.Target(), ExpectedNodes: s.Expected(), ObservedCapacity: s.Capacity,
+		MinSize: bounds.Min, MaxSize: bounds.Max, ReachableSize: bounds.Max, Scalable: err == nil, Resource: s.Set.Resource,
+		ObservedAt: s.ObservedAt, AgeSeconds: int(env.Age(s.ObservedAt).Seconds()),
 		Options: options.Values, OptionSources: options.Sources, Problems: []api.Problem{}, Warnings: []string{}, Notes: notes(r),
-		Instances: r.Describe(env), UnlistedNodes: slices.Clone(r.Unlisted), Operations: operations(r), History: slices.Clone(r.History),
-		Template: r.NextNode(env), OutboxDepth: len(r.Outbox), DroppedEvents: r.Dropped, TimeToReady: r.TimeToReady, Paused: r.Paused(env),
+		Instances: size.Describe(s), UnlistedNodes: slices.Clone(s.Nodes.Unlisted), Operations: operations(s), History: slices.Clone(r.History),
+		Template: r.Template.NextNode(env), OutboxDepth: len(r.Outbox.Events), DroppedEvents: r.Outbox.Dropped, TimeToReady: s.TimeToReady, Paused: size.Paused(s),
 	}
 	for _, problem := range ProblemsOf(env, r, offer) {
 		add(&view, problem.Problem)
 	}
-	if shape := r.Set.Shape; shape.Size != "" {
+	if shape := s.Set.Shape; shape.Size != "" {
 		view.VM = &api.VM{Size: shape.Size, Zones: slices.Clone(shape.Zones), Spot: shape.Spot}
 	}
 	if err != nil {
 		view.NotScalable = err.Error()
 		return view
 	}
-	if floor := r.ScaleDownFloor(env, bounds); floor > bounds.Min {
+	if floor := size.ScaleDownFloor(s, bounds); floor > bounds.Min {
 		view.ScaleDownFloor = floor
 	}
-	view.ReachableSize, view.LimitedBy = reach(env, r, offer, bounds)
+	view.ReachableSize, view.LimitedBy = reach(s, offer, bounds)
 	view.ScaleUpError = scaleUpError(env, r, offer)
-	if paused := r.PausedUp(env); paused != nil && paused.Until.IsZero() {
+	if paused := s.PausedUp(); paused != nil && paused.Until.IsZero() {
 		view.Notes = append(view.Notes, sentence(size.PauseWords(paused)))
 	} else if view.LimitedBy != nil && view.ReachableSize > view.ExpectedNodes {
 		view.Notes = append(view.Notes, sentence(fmt.Sprintf("The pool can grow to %d, short of its maximum of %d: %s", view.ReachableSize, bounds.Max, view.LimitedBy.Message)))
 	}
-	if parked := namesOf(r.Parked()); len(parked) > 0 {
+	if parked := namesOf(s.Parked()); len(parked) > 0 {
 		view.Notes = append(view.Notes, naming(parked, "The agent pool's scale-down mode is Deallocate, so an increase starts instance{|s} %s before it creates new ones."))
 	}
 	return view
@@ -73,23 +74,23 @@ func Without(view api.Pool, reason string) api.Pool {
 
 // notes lists the remarks that apply whether or not the pool is scalable. Unlike a problem, a note calls for no action.
 func notes(r *record.Record) (notes []string) {
-	if r.Template != nil {
-		for _, note := range r.Template.Notes {
+	if r.Template.Base != nil {
+		for _, note := range r.Template.Base.Notes {
 			notes = append(notes, sentence(note))
 		}
 	}
 	if r.SuspendRefused.For > 0 {
 		notes = append(notes, "headcount is not allowed to patch nodes/status, so it does not set the Suspended condition on stopped Nodes. The suspend component grants that right.")
 	}
-	if r.Waived > 0 {
-		notes = append(notes, fmt.Sprintf("The capacity includes %s with no VM, which the next increase fills or removes.", text.Count(r.Waived, "place")))
+	if r.State.Waived > 0 {
+		notes = append(notes, fmt.Sprintf("The capacity includes %s with no VM, which the next increase fills or removes.", text.Count(r.State.Waived, "place")))
 	}
 	return notes
 }
 
 // operations lists headcount's writes that are queued or still under way.
-func operations(r *record.Record) (all []api.Operation) {
-	for _, i := range r.Increases {
+func operations(s size.Snapshot) (all []api.Operation) {
+	for _, i := range s.Increases {
 		switch {
 		case i.Restores():
 			all = append(all, api.Operation{Kind: "restore", Stage: i.Stage, Since: i.At, Capacity: i.To})
@@ -97,10 +98,10 @@ func operations(r *record.Record) (all []api.Operation) {
 			all = append(all, api.Operation{Kind: "increase", Stage: i.Stage, Since: i.At, Delta: i.Request.Delta, Capacity: i.To})
 		}
 	}
-	if len(r.Queued) > 0 {
-		all = append(all, api.Operation{Kind: "increase", Stage: api.Queued, Since: r.Queued[0].QueuedAt, Delta: len(r.Queued)})
+	if len(s.Queued) > 0 {
+		all = append(all, api.Operation{Kind: "increase", Stage: api.Queued, Since: s.Queued[0].QueuedAt, Delta: len(s.Queued)})
 	}
-	for _, d := range r.Deletes {
+	for _, d := range s.Deletes {
 		if names := d.Names(); len(names) > 0 {
 			all = append(all, api.Operation{Kind: "delete", Stage: d.Stage, Since: d.At, Instances: names})
 		}

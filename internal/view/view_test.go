@@ -27,7 +27,7 @@ func testEnv() pool.Env {
 // observed returns the record of a scalable pool after its first reading.
 func observed(capacity int, instances ...pool.Instance) *record.Record {
 	env, r := testEnv(), record.New("rg:web")
-	set := pool.Set{ID: r.ID, Resource: resource, Capacity: &capacity,
+	set := pool.Set{ID: r.State.ID, Resource: resource, Capacity: &capacity,
 		Tags: map[string]string{"min": "0", "max": "9"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}}
 	reading := pool.Reading{Set: set, Listing: pool.Listing{Instances: instances, Cost: 1}}
 	r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Census{Index: nodes.NewIndex(nil), Live: true})
@@ -53,22 +53,24 @@ func TestEveryProblemIsAWarningAndAnEvent(t *testing.T) {
 	}{
 		"a healthy pool": {},
 		"a full outbox": {
-			spoil:    func(r *record.Record) { r.Dropped, r.Outbox = 10, make([]api.Event, 1) },
+			spoil:    func(r *record.Record) { r.Outbox.Dropped, r.Outbox.Events = 10, make([]api.Event, 1) },
 			problems: []string{"OutboxOverflowed: The pool's outbox overflowed, so headcount dropped 10 events. Check that it can publish to the Event Grid topic."},
 			events:   []string{"OutboxOverflowed on Pool rg:web"},
 		},
 		"a template's error and warnings": {
-			spoil:    func(r *record.Record) { r.Template = &api.Template{Error: "no size", Warnings: []string{"one", "two"}} },
+			spoil: func(r *record.Record) {
+				r.Template.Base = &api.Template{Error: "no size", Warnings: []string{"one", "two"}}
+			},
 			problems: []string{"NoTemplate: The pool cannot scale from zero: no size.", "TemplateWarning: One.", "TemplateWarning: Two."},
 			events:   []string{"NoTemplate on Pool rg:web", "TemplateWarning on Pool rg:web", "TemplateWarning on Pool rg:web"},
 		},
 		"one Node without a VM": {
-			spoil:    func(r *record.Record) { r.Unlisted = goneNodes("a") },
+			spoil:    func(r *record.Record) { r.State.Nodes.Unlisted = goneNodes("a") },
 			problems: []string{"InstanceGone: The VM of Node a no longer exists. Delete the Node with kubectl."},
 			events:   []string{"InstanceGone on Node a"},
 		},
 		"two Nodes without a VM": {
-			spoil:    func(r *record.Record) { r.Unlisted = goneNodes("a", "b") },
+			spoil:    func(r *record.Record) { r.State.Nodes.Unlisted = goneNodes("a", "b") },
 			problems: []string{"InstanceGone: The VMs of Nodes a, b no longer exist. Delete the Nodes with kubectl."},
 			events:   []string{"InstanceGone on Node a", "InstanceGone on Node b"},
 		},
@@ -125,8 +127,8 @@ func TestAProblemKeepsItsEventAndItsTimeWhileItsMessageChanges(t *testing.T) {
 // A failed allocation of 8 has left its places in the capacity, and the quota has room for 4 VMs.
 func TestEmptyPlacesTakeNoQuota(t *testing.T) {
 	env, r := testEnv(), observed(8)
-	r.Set.Shape = pool.Shape{Region: "eastus", Size: "d4"}
-	r.Placeholders, r.Waived = nil, 8
+	r.State.Set.Shape = pool.Shape{Region: "eastus", Size: "d4"}
+	r.State.Placeholders, r.State.Waived = nil, 8
 
 	var book supply.Book
 	book.Take(env, r.Holding(env))

@@ -125,7 +125,7 @@ func (w *world) checkCountDown(view api.Pool, healthy int) {
 
 // checkBlackout makes every read fail for a while, which must change nothing.
 func (w *world) checkBlackout() {
-	if since := w.record().QueuedSince(); !since.IsZero() && (w.putBack || w.Clock.Now().Sub(since) >= size.QueueTime) {
+	if since := w.record().State.QueuedSince(); !since.IsZero() && (w.putBack || w.Clock.Now().Sub(since) >= size.QueueTime) {
 		return // the cluster and the clock can end a queued request, with no word from Azure
 	}
 	registered := map[string]bool{}

@@ -67,7 +67,7 @@ func (w *world) record() *record.Record {
 
 // intendedDelta is the delta of a write from the queue. The wire does not show it, but it must be on record by now.
 func (w *world) intendedDelta() (delta int) {
-	for _, increase := range w.record().Increases {
+	for _, increase := range w.record().State.Increases {
 		if increase.Queued && increase.Stage == api.Sent {
 			delta = increase.Request.Delta
 		}

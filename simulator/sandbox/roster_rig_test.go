@@ -113,8 +113,8 @@ func (r *rosterRig) state() string {
 	var b strings.Builder
 	for _, id := range []pool.ID{uniformPool, flexiblePool} {
 		rec := r.record(id)
-		fmt.Fprintln(&b, id, rec.Blind, rec.Unlisted, rec.Clashes)
-		for _, instance := range rec.Instances {
+		fmt.Fprintln(&b, id, rec.State.Nodes.Blind, rec.State.Nodes.Unlisted, rec.State.Nodes.Clashes)
+		for _, instance := range rec.State.Instances {
 			fmt.Fprintln(&b, instance.Name, instance.Node, instance.Lookalikes)
 		}
 	}

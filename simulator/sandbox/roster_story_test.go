@@ -187,7 +187,7 @@ func (s *rosterStory) checkNoStepBack(key string) {
 	if !isRecord {
 		return
 	}
-	for _, instance := range s.record(pool.ID(id)).Instances {
+	for _, instance := range s.record(pool.ID(id)).State.Instances {
 		link := instance.Node
 		if link.ProviderID == "" {
 			continue

@@ -149,7 +149,7 @@ func TestRosterIsNoProof(t *testing.T) {
 	if !fault.Is(err, fault.Refused) {
 		t.Errorf("deleting a VM whose second Node nobody has reported: %v", err)
 	}
-	if link := r.record(uniformPool).Instances[0].Node; link.Name != vm.NodeName || link.Ready {
+	if link := r.record(uniformPool).State.Instances[0].Node; link.Name != vm.NodeName || link.Ready {
 		t.Errorf("the older list has made the link %+v", link)
 	}
 }
@@ -159,7 +159,7 @@ func TestRosterDoesNotHideAnOutage(t *testing.T) {
 	change := r.edit(r.vms(uniformPool)[0].NodeName, events.Readiness, unready)
 	r.Cluster.SetDown(true)
 	r.must(r.Tell(t.Context(), change))
-	if r.sweep() == nil || !r.record(uniformPool).Blind {
+	if r.sweep() == nil || !r.record(uniformPool).State.Nodes.Blind {
 		t.Error("the cluster passes for up")
 	}
 	r.Cluster.SetDown(false)

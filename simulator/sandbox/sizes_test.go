@@ -112,7 +112,7 @@ func (w *world) undelivered(set sim.Set) (n int) {
 
 // endGrowths ends the allowances for vanished and unlisted VMs with their operations. Only creation errors outlast those.
 func (w *world) endGrowths(view api.Pool) {
-	if rec := w.record(); w.nested || len(rec.Increases)+len(rec.Queued) > 0 {
+	if rec := w.record(); w.nested || len(rec.State.Increases)+len(rec.State.Queued) > 0 {
 		return
 	}
 	errors := seq.Count(view.Instances, func(i api.Instance) bool { return i.Placeholder && i.Phase == api.Failed })

@@ -12,6 +12,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/text"
 )
@@ -24,8 +25,9 @@ type Machines interface {
 
 // whyNotScaled applies the rule that every scaling request must pass, as if there were no dry run. The rule ignores temporary holds.
 func (e *exam) whyNotScaled(set pool.Set) error {
-	state := size.State{Inventory: pool.Inventory{ID: set.ID, Set: set, ListedAt: e.Now()}}
-	_, err := state.Scalable(pool.Policy{Scaling: e.Settings.Scaling, Bounds: e.Settings.Bounds, DefaultTags: e.Settings.DiscoveryTags.Defaults})
+	rec := record.Record{State: size.State{Inventory: pool.Inventory{ID: set.ID, Set: set, ListedAt: e.Now()}}}
+	policy := pool.Policy{Scaling: e.Settings.Scaling, Bounds: e.Settings.Bounds, DefaultTags: e.Settings.DiscoveryTags.Defaults}
+	_, err := rec.Snapshot(pool.Env{Policy: policy}).Scalable()
 	return err
 }
 

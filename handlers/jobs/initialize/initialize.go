@@ -121,14 +121,14 @@ func (j Job) initializeAll(ctx context.Context, run *handlers.JobRun, tainted []
 		mu.Lock()
 		owner, providerID, err := instanceOf(node, records)
 		if err == nil {
-			err = owner.LookupHold.Err(run.Env().Now)
+			err = owner.Throttle.Lookup.Err(run.Env().Now)
 		}
 		mu.Unlock()
 		var lookUpErr error
 		if err == nil {
 			var identity nodes.Identity
 			if identity, lookUpErr = j.VMs.Identify(ctx, providerID); lookUpErr == nil {
-				err = j.initialize(ctx, run, node, owner.ID, identity)
+				err = j.initialize(ctx, run, node, owner.State.ID, identity)
 			}
 		}
 		mu.Lock()
@@ -137,7 +137,7 @@ func (j Job) initializeAll(ctx context.Context, run *handlers.JobRun, tainted []
 			err = errors.Join(fmt.Errorf("looking up its instance: %w", lookUpErr), keepRetryAfter(ctx, run, owner, lookUpErr))
 		}
 		if failed[node.UID] = err; err == nil {
-			served[owner.ID] = true
+			served[owner.State.ID] = true
 		}
 		return nil
 	})
@@ -151,13 +151,13 @@ func recordsFor(ctx context.Context, run *handlers.JobRun, tainted []*nodes.Node
 		return nil, err
 	}
 	unmatched := slices.DeleteFunc(slices.Clone(tainted), func(node *nodes.Node) bool {
-		return slices.ContainsFunc(records, func(rec *record.Record) bool { return len(nodes.Candidates(&rec.Inventory, node)) > 0 })
+		return slices.ContainsFunc(records, func(rec *record.Record) bool { return len(nodes.Candidates(&rec.State.Inventory, node)) > 0 })
 	})
 	for n, rec := range records {
-		if !slices.ContainsFunc(unmatched, func(node *nodes.Node) bool { return nodes.MayHold(&rec.Inventory, node) }) {
+		if !slices.ContainsFunc(unmatched, func(node *nodes.Node) bool { return nodes.MayHold(&rec.State.Inventory, node) }) {
 			continue
 		}
-		if records[n], err = run.Reread(ctx, rec.ID); err != nil {
+		if records[n], err = run.Reread(ctx, rec.State.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +168,7 @@ func recordsFor(ctx context.Context, run *handlers.JobRun, tainted []*nodes.Node
 func instanceOf(node *nodes.Node, records []*record.Record) (owner *record.Record, providerID string, err error) {
 	var matches []string
 	for _, rec := range records {
-		for _, instance := range nodes.Candidates(&rec.Inventory, node) {
+		for _, instance := range nodes.Candidates(&rec.State.Inventory, node) {
 			// One machine can be listed twice: as a Flexible set's VM, and as a Machine.
 			if !slices.ContainsFunc(matches, func(id string) bool { return pool.KeyOf(id) == pool.KeyOf(instance.ProviderID) }) {
 				owner, matches = rec, append(matches, instance.ProviderID)
@@ -201,6 +201,6 @@ func keepRetryAfter(ctx context.Context, run *handlers.JobRun, rec *record.Recor
 	if !fault.Is(cause, fault.Throttled) {
 		return nil
 	}
-	rec.LookupHold.Obey(run.Env().Now, cause)
-	return run.UpdateRecord(ctx, rec.ID, func(rec *record.Record, env pool.Env) { rec.LookupHold.Obey(env.Now, cause) })
+	rec.Throttle.Lookup.Obey(run.Env().Now, cause)
+	return run.UpdateRecord(ctx, rec.State.ID, func(rec *record.Record, env pool.Env) { rec.Throttle.Lookup.Obey(env.Now, cause) })
 }

@@ -122,7 +122,7 @@ func (j Job) compare(ctx context.Context, run *handlers.JobRun, status autoscale
 		}
 		rec, err := run.Record(ctx, set.ID)
 		switch {
-		case fault.Is(err, fault.NotFound) || ledger.Unreadable(err) || (err == nil && !rec.Visible()):
+		case fault.Is(err, fault.NotFound) || ledger.Unreadable(err) || (err == nil && !rec.State.Visible()):
 			continue
 		case err != nil:
 			return err

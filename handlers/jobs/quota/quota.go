@@ -48,13 +48,13 @@ func (j Job) AddUnscaled(ctx context.Context, run *handlers.JobRun, overview *ap
 	}
 	var holdings []supply.Holding
 	for _, rec := range records {
-		bounds, _ := pool.BoundsOf(env.Policy, rec.Set)
-		if group, named := status.Groups[rec.ID.Name()]; named && !status.Stale(env.Now) {
+		bounds, _ := pool.BoundsOf(env.Policy, rec.State.Set)
+		if group, named := status.Groups[rec.State.ID.Name()]; named && !status.Stale(env.Now) {
 			bounds.Max = group.Max
-		} else if agent := rec.Set.Agent; agent.Autoscaled && agent.MaxCount > 0 {
+		} else if agent := rec.State.Set.Agent; agent.Autoscaled && agent.MaxCount > 0 {
 			bounds.Max = agent.MaxCount
 		}
-		if pool.IsScaleSet(rec.Set.Resource) {
+		if pool.IsScaleSet(rec.State.Set.Resource) {
 			holdings = append(holdings, supplystore.UsageUpTo(rec, bounds.Max))
 		}
 	}

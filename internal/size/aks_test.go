@@ -1,4 +1,4 @@
-package size
+package size_test
 
 import (
 	"fmt"
@@ -8,8 +8,11 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/kind/aks"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/remedy/restore"
+	"headcount.dev/headcount/internal/size"
 )
 
 // aks makes the next reading show an agent pool with this ETag and count, in one of the states below.
@@ -36,6 +39,18 @@ func (r *rig) aks(etag string, count int, state string) *rig {
 func (r *rig) failScaleUp(letters string) *rig {
 	w := r.aks("a", 2, "Succeeded").read(2, "rr").increase(2, nil)
 	return r.ended(w, pool.Aborted).aks("b", 4, "Failed").read(4, letters)
+}
+
+// These are the times and numbers that the manual gives.
+const (
+	graceTime   = 2 * time.Minute
+	slowTime    = 10 * time.Minute
+	cleanUpTime = 5 * time.Minute
+	maxCleanUps = 2
+)
+
+func (r *rig) givenUp() bool {
+	return r.rec.Kinds.AKS.RestoreOverdue(r.Snapshot) && r.rec.Kinds.AKS.Excess.Tries == aks.MaxRestoreTries
 }
 
 func lostReply() error { return fault.New(fault.Unavailable, "no answer") }
@@ -117,16 +132,16 @@ func TestWhenAnAgentPoolIsWritten(t *testing.T) {
 	} {
 		r := newRig(t)
 		c.before(r)
-		_, growErr := r.fresh.PlanIncrease(r.env, NewReceipt("new", 1))
-		_, shrinkErr := r.fresh.PlanDelete(r.env, []api.NodeRef{drained(0)})
+		_, growErr := r.fresh.PlanIncrease(size.NewReceipt("new", 1))
+		_, shrinkErr := r.fresh.PlanDelete([]api.NodeRef{drained(0)})
 		for _, err := range []error{growErr, shrinkErr} {
 			got := goes
-			if MayQueue(err) {
+			if size.MayQueue(err) {
 				got = waits
 			} else if err != nil {
 				got = "is refused"
 			}
-			if r.ScaleDownFloor(r.env, r.bounds()) == r.Expected() {
+			if size.ScaleDownFloor(r.Snapshot, r.bounds()) == r.Expected() {
 				got += ", and the autoscaler is told"
 			}
 			if got != c.want {
@@ -156,11 +171,11 @@ func TestAWriteThatTheSetDoesNotShowYet(t *testing.T) {
 		"without an answer, the count shows it": func(r *rig) {
 			lost(r).aks("b", 4, "Scaling").read(2, "rr").want("4/4 RRpp")
 			r.aks("b", 4, "Succeeded").read(4, "rrrr").want("4/4 RRRR")
-			r.must(r.AwaitTurn(r.env))
+			r.must(r.MayWrite())
 		},
 		"it stays in doubt while AKS is busy": func(r *rig) {
 			inDoubt(lost(r).wait(time.Hour).aks("b", 2, "Scaling").read(2, "rr"), true)
-			r.read(4, "rrcc").want("4/4 RRPP").wantFacts(IncreaseAccepted)
+			r.read(4, "rrcc").want("4/4 RRPP").wantFacts(size.IncreaseAccepted)
 		},
 		"and while AKS is unread": func(r *rig) {
 			inDoubt(lost(r).wait(time.Hour).aks("", 0, "unread").read(2, "rr"), true)
@@ -185,8 +200,8 @@ func TestAWriteThatTheSetDoesNotShowYet(t *testing.T) {
 			w := r.aks("a", 2, "Succeeded").read(2, "rr").increase(2, nil)
 			r.ended(w, pool.Forgotten).aks("", 0, "unread").read(4, "rr").want("4/4 RRpp")
 			r.aks("b", 2, "Failed").read(2, "rr").want("2/4 RRf!f!")
-			if code := r.Placeholders[0].Failure.Code; code != "AllocationFailed" || r.Hold(r.env).Why != "" {
-				r.t.Errorf("got %s and the hold %+v", code, r.Hold(r.env))
+			if code := r.Placeholders[0].Failure.Code; code != "AllocationFailed" || r.Hold().Why != "" {
+				r.t.Errorf("got %s and the hold %+v", code, r.Hold())
 			}
 		},
 	})
@@ -194,28 +209,28 @@ func TestAWriteThatTheSetDoesNotShowYet(t *testing.T) {
 
 func TestTheQueueOfAnAgentPool(t *testing.T) {
 	queue := func(r *rig) *rig {
-		_, err := r.aks("a", 3, "Scaling").read(3, "rrr").QueueDelete(r.env, []api.NodeRef{drained(2)})
+		_, err := size.QueueDelete(r.aks("a", 3, "Scaling").read(3, "rrr").Snapshot, []api.NodeRef{drained(2)})
 		r.must(err)
-		_, err = r.wait(time.Second).QueueIncrease(r.env, NewReceipt("key", 1))
+		_, err = size.QueueIncrease(r.wait(time.Second).Snapshot, size.NewReceipt("key", 1))
 		r.must(err)
 		return r
 	}
 	run(t, map[string]func(*rig){
 		"the older request goes first": func(r *rig) {
-			_, _, err := queue(r).aks("a", 3, "Succeeded").read(3, "rrr").fresh.PlanQueuedIncrease(r.env)
+			_, _, err := queue(r).aks("a", 3, "Succeeded").read(3, "rrr").fresh.PlanQueuedIncrease()
 			wantError(r.t, err, "queued first")
-			if w, _, err := r.fresh.SendQueuedDeletes(r.env, r.Serial); w == nil {
+			if w, _, err := r.fresh.SendQueuedDeletes(r.Serial); w == nil {
 				r.t.Error(err)
 			}
 		},
 		"a paused delete keeps no increase waiting": func(r *rig) {
-			_, _, err := queue(r).pause(api.Down, time.Hour, "").aks("a", 3, "Succeeded").read(3, "rrr").fresh.PlanQueuedIncrease(r.env)
+			_, _, err := queue(r).pause(api.Down, time.Hour, "").aks("a", 3, "Succeeded").read(3, "rrr").fresh.PlanQueuedIncrease()
 			r.must(err)
 		},
 		"an upgrade fails the increase, and the delete waits": func(r *rig) {
-			_, _, err := queue(r).aks("b", 3, "Upgrading").read(3, "rrr").fresh.PlanQueuedIncrease(r.env)
+			_, _, err := queue(r).aks("b", 3, "Upgrading").read(3, "rrr").fresh.PlanQueuedIncrease()
 			r.must(err)
-			_, _, err = r.fresh.SendQueuedDeletes(r.env, r.Serial)
+			_, _, err = r.fresh.SendQueuedDeletes(r.Serial)
 			wantError(r.t, err, "Upgrading")
 			r.want("2/3 RRDf!")
 		},
@@ -226,7 +241,7 @@ func TestASystemPoolKeepsAMachine(t *testing.T) {
 	for letters, want := range map[string]string{"r": "minimum of 1", "s": "System pool", "sd": "System pool", "sr": "", "rr": ""} {
 		r := newRig(t)
 		r.set.Agent.System = true
-		_, err := r.aks("a", 1, "Succeeded").read(len(letters), letters).fresh.PlanDelete(r.env, []api.NodeRef{drained(0)})
+		_, err := r.aks("a", 1, "Succeeded").read(len(letters), letters).fresh.PlanDelete([]api.NodeRef{drained(0)})
 		wantError(t, err, want)
 	}
 }
@@ -235,7 +250,7 @@ func TestNoNodeIsDrainedForASystemPoolsLastMachine(t *testing.T) {
 	r := newRig(t)
 	r.set.Agent.System = true
 	w := r.aks("a", 1, "Succeeded").read(1, "s").increase(2, nil)
-	if floor := r.ended(w, pool.Aborted).aks("b", 1, "Failed").read(1, "s").ScaleDownFloor(r.env, r.bounds()); floor != 3 {
+	if floor := size.ScaleDownFloor(r.ended(w, pool.Aborted).aks("b", 1, "Failed").read(1, "s").Snapshot, r.bounds()); floor != 3 {
 		t.Errorf("beside two creation errors, the floor is %d", floor)
 	}
 }
@@ -256,12 +271,12 @@ func TestRestore(t *testing.T) {
 		"AKS will not delete them": {func(r *rig) {
 			r.failScaleUp("rrf")
 			for range maxCleanUps {
-				r.answer(r.adopt(later(r.wait(cleanUpTime), "rrf").fresh.PlanRestore(r.env), nil), fault.New(fault.Rejected, "no such machine"))
+				r.answer(later(r.wait(cleanUpTime), "rrf").remedy(restore.Remedy{}), fault.New(fault.Rejected, "no such machine"))
 			}
 			later(r.wait(cleanUpTime), "rrf")
 		}, "count 3"},
 		"the list may lag behind the capacity": {func(r *rig) { r.failScaleUp("rr").wait(time.Minute).read(4, "rr") }, ""},
-		"it cannot lag that long":              {func(r *rig) { r.failScaleUp("rr").wait(lagTime).read(4, "rr") }, "count 2"},
+		"it cannot lag that long":              {func(r *rig) { r.failScaleUp("rr").wait(size.LagTime).read(4, "rr") }, "count 2"},
 		"a VM is still being created":          {func(r *rig) { later(r.failScaleUp("rrc"), "rrc") }, ""},
 		"someone has grown the set":            {func(r *rig) { r.failScaleUp("rr").wait(time.Minute).read(6, "rr") }, ""},
 		"the cluster is down":                  {func(r *rig) { r.failScaleUp("rr").down = true; later(r, "rr") }, ""},
@@ -273,13 +288,13 @@ func TestRestore(t *testing.T) {
 		}, ""},
 		"the pool looks sound after a clean-up": {func(r *rig) {
 			w := r.failScaleUp("rrf").delete(nil, undrained(2))
-			r.ended(w, pool.Succeeded).aks("c", 2, "Succeeded").read(3, "rr").wait(lagTime).read(3, "rr")
+			r.ended(w, pool.Succeeded).aks("c", 2, "Succeeded").read(3, "rr").wait(size.LagTime).read(3, "rr")
 		}, "count 2"},
 		"someone's write has tried for the count again": {func(r *rig) {
-			r.failScaleUp("rr").wait(lagTime).aks("c", 4, "Succeeded").read(4, "rr")
+			r.failScaleUp("rr").wait(size.LagTime).aks("c", 4, "Succeeded").read(4, "rr")
 		}, ""},
 		"that write has run for long": {func(r *rig) {
-			r.failScaleUp("rr").aks("c", 4, "Scaling").read(4, "rr").wait(lagTime).aks("c", 4, "Succeeded").read(4, "rr")
+			r.failScaleUp("rr").aks("c", 4, "Scaling").read(4, "rr").wait(size.LagTime).aks("c", 4, "Succeeded").read(4, "rr")
 		}, ""},
 		"a write without an answer may have failed": {func(r *rig) {
 			r.aks("a", 2, "Succeeded").read(2, "rr").increase(2, lostReply())
@@ -293,7 +308,7 @@ func TestRestore(t *testing.T) {
 		r := newRig(t)
 		c.before(r)
 		target, got := r.Target(), ""
-		if w := r.adopt(r.fresh.PlanRestore(r.env), nil); w != nil {
+		if w := r.remedy(restore.Remedy{}); w != nil {
 			if got = fmt.Sprint("count ", w.Capacity); len(w.Delete) > 0 {
 				got = fmt.Sprint("delete ", w.Delete)
 			}
@@ -307,24 +322,24 @@ func TestRestore(t *testing.T) {
 
 func TestARestoreEnds(t *testing.T) {
 	try := func(r *rig, outcome pool.Status, state string) {
-		w := r.answer(r.adopt(r.wait(time.Hour).read(r.Capacity, "rr").fresh.PlanRestore(r.env), nil), nil)
+		w := r.answer(r.wait(time.Hour).read(r.Capacity, "rr").remedy(restore.Remedy{}), nil)
 		r.ended(w, outcome).aks(fmt.Sprint(r.Serial), 2, state).read(2, "rr")
 	}
 	run(t, map[string]func(*rig){
 		"with a success, which leaves the errors for the autoscaler": func(r *rig) {
 			try(r.failScaleUp("rr"), pool.Succeeded, "Succeeded")
-			if r.want("2/4 RRf!f!").wantFacts(IncreaseAccepted, IncreaseFailed, RestoreAccepted); r.Excess != nil {
-				r.t.Errorf("%+v is left", r.Excess)
+			if r.want("2/4 RRf!f!").wantFacts(size.IncreaseAccepted, size.IncreaseFailed, size.RestoreAccepted); r.rec.Kinds.AKS.Excess != nil {
+				r.t.Errorf("%+v is left", r.rec.Kinds.AKS.Excess)
 			}
 		},
 		"with too many failures, until a person sees to it": func(r *rig) {
-			for r.failScaleUp("rr"); !r.RestoreGivenUp(); {
+			for r.failScaleUp("rr"); !r.givenUp(); {
 				try(r, pool.Aborted, "Failed")
 			}
-			if r.wait(time.Hour).DueRestore(r.env) || !slices.ContainsFunc(r.facts, func(f Fact) bool { return f.Kind == RestoreFailed }) {
+			if r.wait(time.Hour).remedy(restore.Remedy{}) != nil || !slices.ContainsFunc(r.facts, func(f size.Fact) bool { return f.Kind == size.RestoreFailed }) {
 				r.t.Errorf("it goes on, after %+v", r.facts)
 			}
-			if r.aks("z", 2, "Succeeded").read(2, "rr").RestoreGivenUp() {
+			if r.aks("z", 2, "Succeeded").read(2, "rr").givenUp() {
 				r.t.Error("it still asks for a person")
 			}
 		},
