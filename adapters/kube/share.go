@@ -2,61 +2,35 @@ package kube
 
 import (
 	"context"
-	"sync"
+
+	"golang.org/x/sync/singleflight"
 
 	"headcount.dev/headcount/internal/nodes"
 )
 
-// sharedList makes one whole list at a time, since each takes tens of megabytes. Callers that wait share the
-// next one. They never share one that has begun, which could lack a Node that was there when they asked.
+// sharedList runs one list of all Nodes at a time, because each takes tens of megabytes. Callers that wait share the
+// next list. They never share one that has begun, because it could lack a Node that existed when they asked.
 type sharedList struct {
-	turn chan struct{} // a lock whose wait can be cancelled
-
-	mu   sync.Mutex
-	next *listResult // nil if nobody waits
-}
-
-type listResult struct {
-	finished chan struct{}
-	list     nodes.List
-	err      error
+	running chan struct{} // It is full while a list runs.
+	next    singleflight.Group
 }
 
 func newSharedList() *sharedList {
-	return &sharedList{turn: make(chan struct{}, 1)}
+	return &sharedList{running: make(chan struct{}, 1)}
 }
 
 func (s *sharedList) get(ctx context.Context, list func(context.Context) (nodes.List, error)) (nodes.List, error) {
-	s.mu.Lock()
-	if s.next == nil {
-		s.next = &listResult{finished: make(chan struct{})}
-	}
-	result := s.next
-	s.mu.Unlock()
-
+	results := s.next.DoChan("", func() (any, error) {
+		s.running <- struct{}{}
+		defer func() { <-s.running }()
+		s.next.Forget("")
+		// The other callers still need the list if the first one gives up. Each page has its own time limit.
+		return list(context.WithoutCancel(ctx))
+	})
 	select {
-	case <-result.finished:
-		return result.list, result.err
+	case result := <-results:
+		return result.Val.(nodes.List), result.Err
 	case <-ctx.Done():
 		return nodes.List{}, ctx.Err()
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
 	}
-	select {
-	case <-result.finished:
-		return result.list, result.err
-	default:
-	}
-	s.mu.Lock()
-	if s.next == result {
-		s.next = nil
-	}
-	s.mu.Unlock()
-	got, err := list(ctx)
-	// A caller that gave up leaves the list to the next of them.
-	if err == nil || ctx.Err() == nil {
-		result.list, result.err = got, err
-		close(result.finished)
-	}
-	return got, err
 }

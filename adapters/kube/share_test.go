@@ -40,12 +40,12 @@ func TestCallersShareOnlyAListThatHasNotBegun(t *testing.T) {
 		call(t.Context(), 3)
 		answer <- struct{}{}
 		synctest.Wait()
-		giveUp() // in the middle of the second list
+		giveUp() // The second list goes on for the callers that share it.
 		synctest.Wait()
 		call(t.Context(), 4)
 		close(answer)
 		callers.Wait()
-		if want := []uint64{1, 0, 3, 3, 4}; !slices.Equal(got, want) {
+		if want := []uint64{1, 0, 2, 2, 3}; !slices.Equal(got, want) {
 			t.Errorf("the callers got lists %v, want %v", got, want)
 		}
 	})

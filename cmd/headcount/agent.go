@@ -22,19 +22,11 @@ import (
 )
 
 func agentCommand() *cobra.Command {
-	return withSettings[settings.Agent](&cobra.Command{
+	return daemonCommand(agent, &cobra.Command{
 		Use:     "agent",
 		Short:   "Run in the cluster: tell the app of changes, and serve gRPC for it",
 		Long:    "Run in the cluster, without Azure credentials: tell the Functions app of changes, and serve its ledger to cluster-autoscaler.",
 		Example: `  HEADCOUNT_APP_URL=https://NAME.azurewebsites.net HEADCOUNT_APP_KEY=$(cat key) headcount agent`,
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			s, err := settings.Load[settings.Agent]()
-			if err != nil {
-				return err
-			}
-			return agent(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
-		},
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -40,11 +41,7 @@ func cleanupCommand() *cobra.Command {
 		stop := report.Progress(command.ErrOrStderr(), func() string { return doing + cluster.Server })
 		result, err := work(command.Context())
 		stop()
-		if format.json {
-			return errors.Join(err, report.JSON(command.OutOrStdout(), result))
-		}
-		report.Cleanup(command.OutOrStdout(), result)
-		return err
+		return errors.Join(err, format.write(command.OutOrStdout(), result, func(w io.Writer) { report.Cleanup(w, result) }))
 	}
 	return command
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
@@ -22,6 +23,20 @@ type daemon struct {
 	log      *slog.Logger
 	parts    []func(context.Context) error
 	calledAt atomic.Pointer[time.Time] // by the autoscaler
+}
+
+// daemonCommand completes a long-running command: it loads the settings, and passes them to start with a logger.
+func daemonCommand[T settings.Daemon](start func(context.Context, T, *slog.Logger) error, command *cobra.Command) *cobra.Command {
+	command.Args = cobra.NoArgs
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		s, err := settings.Load[T]()
+		if err != nil {
+			return err
+		}
+		// The log goes to stdout, because the Functions host treats everything on stderr as an error.
+		return start(command.Context(), s, newLogger(command.OutOrStdout(), s))
+	}
+	return withSettings[T](command)
 }
 
 func (d *daemon) add(part func(context.Context) error) {

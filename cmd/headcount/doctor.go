@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -68,11 +69,7 @@ func doctorCommand() *cobra.Command {
 		if *beforeHelm {
 			checkup = doctor.BeforeHelm(checkup)
 		}
-		if format.json {
-			err = errors.Join(err, report.JSON(command.OutOrStdout(), checkup))
-		} else {
-			report.Checkup(command.OutOrStdout(), checkup)
-		}
+		err = errors.Join(err, format.write(command.OutOrStdout(), checkup, func(w io.Writer) { report.Checkup(w, checkup) }))
 		return cmp.Or(err, failures(checkup, *ignored))
 	}
 	return command

@@ -17,20 +17,11 @@ import (
 )
 
 func functionsCommand() *cobra.Command {
-	return withSettings[settings.Functions](&cobra.Command{
+	return daemonCommand(handleFunctions, &cobra.Command{
 		Use:     "functions",
 		Short:   "Run as the custom handler of an Azure Functions app",
 		Long:    "Run as the custom handler of an Azure Functions app. The host starts this command, as host.json says.",
 		Example: "  make func       run the app on this machine\n  make package    build the zip to deploy",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			s, err := settings.Load[settings.Functions]()
-			if err != nil {
-				return err
-			}
-			// The host takes whatever goes to stderr for an error.
-			return handleFunctions(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
-		},
 	})
 }
 

@@ -2,13 +2,12 @@ package main
 
 import (
 	"cmp"
-	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/internal/settings"
@@ -34,19 +33,11 @@ func historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		timeline, err := client.History(command.Context(), api.HistoryQuery{Since: string(since), Until: string(until), Pool: cmp.Or(args...)})
-		switch {
-		case fault.Is(err, fault.Unavailable):
-			return fmt.Errorf("%w\nis headcount running? HEADCOUNT_APP_URL says where to look", err)
-		case fault.Is(err, fault.Refused), fault.Is(err, fault.Rejected):
-			return fmt.Errorf("%w\nif headcount status works, the app is older than this command and has no timeline", err)
-		case err != nil:
-			return err
-		case format.json:
-			return report.JSON(command.OutOrStdout(), timeline)
+		entries, err := client.History(command.Context(), api.HistoryQuery{Since: string(since), Until: string(until), Pool: cmp.Or(args...)})
+		if err != nil {
+			return withAppHint(err)
 		}
-		report.History(command.OutOrStdout(), timeline)
-		return nil
+		return format.write(command.OutOrStdout(), entries, func(w io.Writer) { report.History(w, entries) })
 	}
 	return command
 }

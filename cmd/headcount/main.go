@@ -77,6 +77,15 @@ func outputFlag(command *cobra.Command) *output {
 	return o
 }
 
+// write prints the value as JSON, or calls asText.
+func (o *output) write(w io.Writer, value any, asText func(io.Writer)) error {
+	if o.json {
+		return report.JSON(w, value)
+	}
+	asText(w)
+	return nil
+}
+
 func (o *output) Type() string { return "format" }
 
 func (o *output) String() string {
@@ -109,8 +118,8 @@ func warnOfUnknownSettings(command *cobra.Command, _ []string) {
 	}
 }
 
-func newLogger(w io.Writer, s settings.Logging) *slog.Logger {
-	log := slog.New(slog.NewJSONHandler(text.PrintableJSON(w), &slog.HandlerOptions{Level: s.LogLevel}))
+func newLogger(w io.Writer, level slog.Leveler) *slog.Logger {
+	log := slog.New(slog.NewJSONHandler(text.PrintableJSON(w), &slog.HandlerOptions{Level: level}))
 	for _, name := range settings.Unknown() {
 		log.Warn("unknown setting", slog.String("variable", name))
 	}

@@ -51,11 +51,7 @@ func planCommand() *cobra.Command {
 		if err != nil && len(result.Pools) == 0 {
 			return err
 		}
-		if format.json {
-			return errors.Join(err, report.JSON(command.OutOrStdout(), result))
-		}
-		result.Print(command.OutOrStdout())
-		return err
+		return errors.Join(err, format.write(command.OutOrStdout(), result, result.Print))
 	}
 	return command
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func prepareCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the plan: %w", err)
 			}
-			log := newLogger(command.OutOrStdout(), settings.Logging{})
+			log := newLogger(command.OutOrStdout(), slog.LevelInfo)
 			client, err := wire.New(log, settings.AzurePublic).OwnCluster()
 			if err != nil {
 				return err

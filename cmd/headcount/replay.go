@@ -52,11 +52,7 @@ func replayCommand() *cobra.Command {
 		if len(run.Steps) == 0 {
 			return err
 		}
-		if format.json {
-			return errors.Join(err, report.JSON(command.OutOrStdout(), run))
-		}
-		run.Print(command.OutOrStdout())
-		return err
+		return errors.Join(err, format.write(command.OutOrStdout(), run, run.Print))
 	}
 	return command
 }

@@ -32,21 +32,13 @@ const (
 )
 
 func serveCommand() *cobra.Command {
-	return withSettings[settings.Serve](&cobra.Command{
+	return daemonCommand(serve, &cobra.Command{
 		Use:   "serve",
 		Short: "Run standalone: routes, watches, sweeps and gRPC in one process",
 		Long:  "Run standalone: routes, watches, sweeps and gRPC in one process, on a file or a blob container.",
 		Example: `  HEADCOUNT_SUBSCRIPTION_ID=$(az account show --query id -o tsv) \
   HEADCOUNT_RESOURCE_GROUPS=MC_shop_prod_westeurope HEADCOUNT_STORE=ledger.db \
   HEADCOUNT_DRY_RUN=true headcount serve`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			s, err := settings.Load[settings.Serve]()
-			if err != nil {
-				return err
-			}
-			return serve(command.Context(), s, newLogger(command.OutOrStdout(), s.Logging))
-		},
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/internal/settings"
+	"headcount.dev/headcount/internal/work"
 )
 
 const watchInterval = 2 * time.Second
@@ -39,14 +40,18 @@ func statusCommand() *cobra.Command {
 			return err
 		}
 		show := func(w io.Writer, overview api.Overview) error {
-			return showStatus(w, overview.Preview(), args, format.json)
+			if overview = overview.Preview(); len(args) == 0 {
+				return format.write(w, overview, func(w io.Writer) { report.Pools(w, overview) })
+			}
+			view, err := overview.Find(args[0])
+			if err != nil {
+				return err
+			}
+			return format.write(w, view, func(w io.Writer) { report.Pool(w, view, overview.Quotas...) })
 		}
 		overview, err := client.Pools(command.Context(), "")
-		if fault.Is(err, fault.Unavailable) {
-			return fmt.Errorf("%w\nis headcount running? HEADCOUNT_APP_URL says where to look", err)
-		}
 		if err != nil {
-			return err
+			return withAppHint(err)
 		}
 		if *watch {
 			watchStatus(command, client, show, !format.json)
@@ -72,30 +77,19 @@ func statusClient() (*app.Client, error) {
 	return appClient(s.App, cmp.Or(s.Token, s.ReadToken))
 }
 
-func showStatus(w io.Writer, overview api.Overview, names []string, asJSON bool) error {
-	if len(names) == 0 {
-		if asJSON {
-			return report.JSON(w, overview)
-		}
-		report.Pools(w, overview)
-		return nil
+// withAppHint adds a hint to an error which means that no headcount answered.
+func withAppHint(err error) error {
+	if fault.Is(err, fault.Unavailable) {
+		return fmt.Errorf("%w\nis headcount running? HEADCOUNT_APP_URL says where to look", err)
 	}
-	view, err := overview.Find(names[0])
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return report.JSON(w, view)
-	}
-	report.Pool(w, view, overview.Quotas...)
-	return nil
+	return err
 }
 
 // watchStatus redraws a terminal in place. Anywhere else it prints again only when the ledger has changed.
 func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer, api.Overview) error, text bool) {
 	ctx, out := command.Context(), command.OutOrStdout()
 	redraw := text && report.Terminal(out)
-	for etag := ""; ctx.Err() == nil; {
+	for etag := ""; ctx.Err() == nil; work.Sleep(ctx, watchInterval) {
 		var page bytes.Buffer
 		overview, err := client.Pools(ctx, etag)
 		if err == nil && overview.Pools != nil {
@@ -110,10 +104,6 @@ func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer
 		case page.Len() > 0:
 			etag = overview.ETag
 			_, _ = fmt.Fprintln(out, page.String())
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(watchInterval):
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/internal/settings"
+	"headcount.dev/headcount/internal/work"
 )
 
 func verifyCommand() *cobra.Command {
@@ -74,12 +75,7 @@ func connectSuite(resource string, interval time.Duration) (contract.Suite, erro
 	arm, err := wire.New(slog.New(slog.DiscardHandler), s.Cloud).ResourceManager(settings.Azure{SubscriptionID: id.Subscription, ARMEndpoint: s.ARMEndpoint}, settings.Rules{})
 	return contract.Suite{
 		ARM: arm, Group: "/subscriptions/" + url.PathEscape(id.Subscription) + "/resourceGroups/" + url.PathEscape(id.Group), Name: id.Set,
-		Interval: interval, Now: time.Now, Sleep: func(ctx context.Context, d time.Duration) {
-			select {
-			case <-ctx.Done():
-			case <-time.After(d):
-			}
-		},
+		Interval: interval, Now: time.Now, Sleep: work.Sleep,
 	}, err
 }
 

@@ -8,15 +8,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/work"
 )
 
 const (
@@ -104,17 +104,12 @@ func write(ctx context.Context, traces []Trace) {
 			byObject[object] = append(byObject[object], trace)
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(writers)
-	for _, traces := range byObject {
-		group.Go(func() error {
-			for _, trace := range traces {
-				trace.conclude(fault.Ignore(trace.TakeBack(ctx), fault.NotFound))
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the items hold the errors
+	_ = work.Each(writers, slices.Collect(maps.Values(byObject)), func(traces []Trace) error {
+		for _, trace := range traces {
+			trace.conclude(fault.Ignore(trace.TakeBack(ctx), fault.NotFound))
+		}
+		return nil // The items have the errors.
+	})
 }
 
 // conclude notes the result of the trace's write in its items, which all copies of the trace share.

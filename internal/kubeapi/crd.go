@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -98,9 +99,7 @@ func slimDefinition(object any) (any, error) {
 }
 
 func (d *definition) served() []string {
-	established := slices.ContainsFunc(d.Status.Conditions, func(c metav1.Condition) bool {
-		return c.Type == "Established" && c.Status == metav1.ConditionTrue
-	})
+	established := meta.IsStatusConditionTrue(d.Status.Conditions, "Established")
 	var names []string
 	for _, version := range d.Spec.Versions {
 		if established && version.Served {

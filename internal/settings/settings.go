@@ -78,6 +78,15 @@ type Logging struct {
 	LogLevel slog.Level `envconfig:"HEADCOUNT_LOG_LEVEL" default:"info" desc:"debug, info, warn or error"`
 }
 
+// Level implements slog.Leveler.
+func (l Logging) Level() slog.Level { return l.LogLevel }
+
+// Daemon is the settings of a command that keeps running and logs.
+type Daemon interface {
+	slog.Leveler
+	check() error
+}
+
 // Reconciler is what serve and functions have in common.
 type Reconciler struct {
 	Azure

@@ -32,3 +32,11 @@ func Each[T any](workers int, items []T, do func(T) error) error {
 func Lasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 }
+
+// Sleep waits for the duration, or until the context ends.
+func Sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

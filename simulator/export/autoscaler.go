@@ -3,12 +3,14 @@ package export
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"headcount.dev/headcount/internal/autoscaler"
+	"headcount.dev/headcount/simulator/sim"
 )
 
 func isAutoscalerStatus(o *object) bool {
@@ -44,14 +46,9 @@ func (r *reader) finishAutoscalerStatus() {
 			}
 		}
 	}
-	named := 0
-	for _, set := range r.state.Sets {
-		if _, ok := status.Groups[strings.ToLower(set.Name)]; ok {
-			named++
-		}
-	}
+	named := slices.ContainsFunc(r.state.Sets, func(set sim.Set) bool { _, ok := status.Groups[strings.ToLower(set.Name)]; return ok })
 	switch {
-	case named == 0:
+	case !named:
 		r.note("%s: the autoscaler's status names none of the scale sets in the files", r.statusFile)
 	case !status.Stale(status.ExportedAt):
 		r.note("%s: the autoscaler wrote this status at %s; the other files are taken to be of that time", r.statusFile, status.At.Format(time.RFC3339))

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -28,14 +29,8 @@ func (r *reader) noteGaps(set sim.Set, setFile string, complete bool) {
 		r.note("%s: its VMs were given singly or in pages, so some may be missing: add `%s`", set.Pool, listVMs)
 	}
 
-	stateless, viewless := 0, 0
-	for _, in := range set.Instances {
-		if in.State == "" {
-			stateless++
-		} else if in.NoView {
-			viewless++
-		}
-	}
+	stateless := seq.Count(set.Instances, func(in sim.Instance) bool { return in.State == "" })
+	viewless := seq.Count(set.Instances, func(in sim.Instance) bool { return in.State != "" && in.NoView })
 	if stateless > 0 {
 		r.note("%s: the state of %d of its VMs is not given: add `%s`", set.Pool, stateless, listVMs)
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 const (
@@ -47,7 +49,7 @@ type cluster struct {
 type agentPool struct {
 	managed
 	cluster *cluster
-	set     *scaleSet // nil for a VirtualMachines pool, or a recorded one without its set
+	set     *scaleSet // nil for a VirtualMachines pool
 	stored  int       // the count that AKS returns to, which no reply has to show
 	surge   int       // the extra VMs of an upgrade that has not succeeded yet
 	failure *armError // why it is Failed
@@ -97,13 +99,11 @@ func (p *agentPool) poolID() string {
 }
 
 // parked lists the VMs that scaleDownMode Deallocate keeps outside the pool's count.
-func (a *Azure) parked(p *agentPool) (vms []*vm) {
-	for _, v := range p.set.vms {
-		if p.deallocates() && v.Power == Deallocated && a.counts(v) {
-			vms = append(vms, v)
-		}
+func (a *Azure) parked(p *agentPool) []*vm {
+	if !p.deallocates() {
+		return nil
 	}
-	return vms
+	return seq.Filter(p.set.vms, func(v *vm) bool { return v.Power == Deallocated && a.counts(v) })
 }
 
 // live is the least count at which AKS would remove nothing.
@@ -158,29 +158,6 @@ func (r resource) managed() managed {
 func asksToStop(properties object) bool {
 	power, _ := properties["powerState"].(object)
 	return power["code"] == "Stopped"
-}
-
-// LoadCluster adds a recorded cluster and its agent pools, each as ARM writes it. Load their sets first.
-// It finishes no recorded operation, and raises no event.
-func (a *Azure) LoadCluster(recorded json.RawMessage, pools ...json.RawMessage) error {
-	resources := make([]resource, 1+len(pools))
-	for i, raw := range append([]json.RawMessage{recorded}, pools...) {
-		if err := json.Unmarshal(raw, &resources[i]); err != nil {
-			return fmt.Errorf("reading a cluster or an agent pool: %w", err)
-		}
-	}
-	a.enter()
-	defer a.mu.Unlock()
-	c, err := a.addCluster(resources[0])
-	if err != nil {
-		return err
-	}
-	for _, r := range resources[1:] {
-		if err := a.addPool(c, r); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a *Azure) addCluster(r resource) (*cluster, error) {

@@ -143,10 +143,8 @@ func (a *Azure) applyToPool(c Change, p *agentPool) error {
 	if p.stopped {
 		count = p.stored
 	}
-	properties := maps.Clone(c.Properties)
-	if properties == nil {
-		properties = object{}
-	}
+	properties := object{}
+	maps.Copy(properties, c.Properties)
 	if c.Tags != nil {
 		tags, _ := p.properties["tags"].(object)
 		merged := object{}

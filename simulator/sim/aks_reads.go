@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 )
 
@@ -129,8 +128,7 @@ func (p *agentPool) render(properties object) object {
 
 func listMachines(r *request, pageSize int) reply {
 	p := r.agentPool
-	listed := slices.DeleteFunc(slices.Clone(p.set.vms), func(v *vm) bool { return v.Unlisted })
-	return page(r, listed, pageSize, func(v *vm) object {
+	return page(r, p.set.listedVMs(), pageSize, func(v *vm) object {
 		name := strings.ToLower(v.ComputerName)
 		return object{"id": p.resourceID() + "/machines/" + name, "name": name, "type": agentPoolType + "/machines", "properties": object{
 			"resourceId": v.resourceID(), "network": object{"ipAddresses": []object{{"ip": v.IP, "family": "IPv4"}}},

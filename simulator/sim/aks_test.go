@@ -259,11 +259,3 @@ func TestSwitches(t *testing.T) {
 		on.equal(string(s), []string{c.run(off), c.run(on)}, []string{c.off, c.on})
 	}
 }
-
-func TestLoadCluster(t *testing.T) {
-	r := newRig(t, sim.Config{}, `do: createSet, set: "shop:web", capacity: 2, tags: {aks-managed-poolName: work}`)
-	must(0, r.LoadCluster([]byte(`{"id":"`+clusterID+`","properties":{"nodeResourceGroup":"SHOP"}}`),
-		[]byte(`{"name":"work","properties":{"count":2,"provisioningState":"Stopping","powerState":{"code":"Stopped"}}}`)))
-	set, _ := r.Set("web")
-	r.equal("pool", set.AgentPool, &sim.AgentPool{Name: "work", Cluster: clusterID, ClusterState: "Succeeded", State: "Stopping", Stopped: true, StoredCount: 2})
-}

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -47,9 +46,7 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	rep.setHeader("Content-Type", "application/json; charset=utf-8")
-	maps.Copy(w.Header(), rep.header)
-	w.WriteHeader(rep.status)
-	_, _ = w.Write(rep.body) // a caller that has gone needs no reply
+	rep.writeTo(w)
 }
 
 func (f *Front) answer(r *http.Request) (_ reply, answered bool) {

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/work"
 )
 
 const maxBody = 1 << 20
@@ -65,9 +67,13 @@ func (a *Azure) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler) // how a handler drops its connection
 	}
-	maps.Copy(w.Header(), rep.header)
-	w.WriteHeader(rep.status)
-	_, _ = w.Write(rep.body) // a caller that has gone needs no reply
+	rep.writeTo(w)
+}
+
+func (r *reply) writeTo(w http.ResponseWriter) {
+	maps.Copy(w.Header(), r.header)
+	w.WriteHeader(r.status)
+	_, _ = w.Write(r.body) // a caller that has gone needs no reply
 }
 
 // RoundTrip answers like ServeHTTP, in process, whatever host the URL names.
@@ -113,9 +119,7 @@ func (a *Azure) exchange(r *http.Request, origin string) (reply, error) {
 	}
 	rep.setHeader("Content-Type", "application/json; charset=utf-8")
 	if rep.delay > 0 {
-		select {
-		case <-time.After(rep.delay):
-		case <-r.Context().Done():
+		if work.Sleep(r.Context(), rep.delay); r.Context().Err() != nil {
 			return reply{}, r.Context().Err()
 		}
 	}

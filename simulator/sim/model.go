@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 // Provisioning states of sets and instances.
@@ -105,6 +107,10 @@ func (s *scaleSet) state() string {
 		return Updating
 	}
 	return s.State
+}
+
+func (s *scaleSet) listedVMs() []*vm {
+	return seq.Filter(s.vms, func(v *vm) bool { return !v.Unlisted })
 }
 
 // listed returns the instance that ARM knows by this instance ID, or nil.
@@ -225,23 +231,11 @@ func (a *Azure) counts(v *vm) bool {
 }
 
 // members is how many instances a PATCH would take as part of its number.
-func (a *Azure) members(s *scaleSet) (n int) {
-	for _, v := range s.vms {
-		if a.counts(v) {
-			n++
-		}
-	}
-	return n
-}
+func (a *Azure) members(s *scaleSet) int { return seq.Count(s.vms, a.counts) }
 
+// tally is how many instances the capacity shows, including deleted ones that it has not dropped yet.
 func (a *Azure) tally(s *scaleSet) int {
-	n := s.lagged
-	for _, v := range s.vms {
-		if v.lags || a.counts(v) {
-			n++
-		}
-	}
-	return n
+	return s.lagged + seq.Count(s.vms, func(v *vm) bool { return v.lags || a.counts(v) })
 }
 
 // recount derives the capacity from the instances. The ETag follows it.

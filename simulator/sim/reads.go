@@ -73,13 +73,8 @@ func (a *Azure) listVMs(r *request) reply {
 	var vms []*vm
 	for _, s := range sets {
 		// The group's list knows nothing of Uniform instances, and is empty for a set that is gone.
-		if s == nil || r.standalone && !s.Flexible {
-			continue
-		}
-		for _, v := range s.vms {
-			if !v.Unlisted {
-				vms = append(vms, v)
-			}
+		if s != nil && (!r.standalone || s.Flexible) {
+			vms = append(vms, s.listedVMs()...)
 		}
 	}
 	slices.SortFunc(vms, func(x, y *vm) int { return x.serial - y.serial })

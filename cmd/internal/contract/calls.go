@@ -11,11 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/fault"
 )
 
 const (
-	version   = "?api-version=2025-04-01"
+	version   = "?api-version=" + azureid.ComputeVersion
 	succeeded = "Succeeded"
 	// operationTime outlasts a VM's creation with a failing extension.
 	operationTime = 30 * time.Minute

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/functions"
+	"headcount.dev/headcount/internal/work"
 	"headcount.dev/headcount/simulator/replay"
 )
 
@@ -32,24 +33,18 @@ func NewStage(out io.Writer) *Stage {
 
 // Play goes on until ctx ends. The routes are real, so a visitor's own requests may change the story.
 func (s *Stage) Play(ctx context.Context) error {
-	pause := func(d time.Duration) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
 	for ctx.Err() == nil {
 		run, err := play(ctx, s.out, replay.Options{Start: time.Now().Add(-storyLength)}, func(p *replay.Player) {
 			routes := functions.Routes(p.Reconciler, functions.Options{Now: p.Clock.Now})
 			if s.routes.Swap(&routes) == nil {
 				close(s.opened)
 			}
-			pause(chapterPause)
+			work.Sleep(ctx, chapterPause)
 		})
 		if len(run.Steps) == 0 && ctx.Err() == nil {
 			return err
 		}
-		pause(finalPause)
+		work.Sleep(ctx, finalPause)
 	}
 	return nil
 }

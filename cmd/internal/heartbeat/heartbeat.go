@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/internal/work"
 )
 
 const (
@@ -77,7 +78,7 @@ func (h *Heart) Dropped() {
 func (h *Heart) Run(ctx context.Context, watching func() bool, send func(context.Context, []events.Change) error, log *slog.Logger) {
 	await := func(done func() bool) bool {
 		for ctx.Err() == nil && !done() {
-			sleep(ctx, pause)
+			work.Sleep(ctx, pause)
 		}
 		return ctx.Err() == nil
 	}
@@ -89,7 +90,7 @@ func (h *Heart) Run(ctx context.Context, watching func() bool, send func(context
 		if err := send(ctx, []events.Change{h.beat()}); err != nil && ctx.Err() == nil {
 			log.LogAttrs(ctx, slog.LevelWarn, "heartbeat not delivered", slog.String("error", err.Error()))
 		}
-		sleep(ctx, interval)
+		work.Sleep(ctx, interval)
 	}
 }
 
@@ -123,11 +124,4 @@ func (h *Heart) beat() events.Change {
 		}
 	}
 	return beat
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/work"
 )
 
 const (
@@ -98,7 +99,7 @@ func (r *Relay) next(ctx context.Context) (batch, bool) {
 		}
 		r.mu.Unlock()
 		if lingered = ready; ready {
-			sleep(ctx, max(wait, linger))
+			work.Sleep(ctx, max(wait, linger))
 			continue
 		}
 		select {
@@ -136,12 +137,5 @@ func (r *Relay) wake() {
 	select {
 	case r.news <- struct{}{}:
 	default:
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }
