@@ -12,13 +12,13 @@ import (
 	"headcount.dev/headcount/internal/rights"
 )
 
-// reviewStatus has the fields of both kinds of review.
+// reviewStatus has the fields of a SelfSubjectReview and of a SelfSubjectAccessReview.
 type reviewStatus struct {
 	Allowed  bool
 	UserInfo struct{ Username string }
 }
 
-// Whoami returns the name that the API server knows us by, or "" if it will not say, as before Kubernetes 1.28.
+// Whoami returns our user name on the API server, or "" if the server does not tell, as before Kubernetes 1.28.
 func (c *Cluster) Whoami(ctx context.Context) (string, error) {
 	status, err := c.review(ctx, "authentication.k8s.io/v1/selfsubjectreviews", map[string]any{})
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
@@ -27,13 +27,13 @@ func (c *Cluster) Whoami(ctx context.Context) (string, error) {
 	return status.UserInfo.Username, kubeapi.Classify(err)
 }
 
-// Allowed asks whether we have a right.
+// Allowed asks the API server whether we have a permission.
 func (c *Cluster) Allowed(ctx context.Context, access rights.Access) (bool, error) {
 	status, err := c.review(ctx, "authorization.k8s.io/v1/selfsubjectaccessreviews", map[string]any{"spec": map[string]any{"resourceAttributes": access}})
 	return status.Allowed, kubeapi.Classify(err)
 }
 
-// review posts a question, which the API server answers and does not store.
+// review creates a review object, which the API server answers and does not store.
 func (c *Cluster) review(ctx context.Context, path string, question any) (reviewStatus, error) {
 	body, err := json.Marshal(question)
 	if err != nil {
@@ -57,7 +57,7 @@ func (c *Cluster) Serves(ctx context.Context, apiGroup string) (bool, error) {
 	return err == nil, kubeapi.Classify(err)
 }
 
-// ProviderIDs visits every Node's providerID, and keeps no more than a page of Nodes.
+// ProviderIDs calls visit with the providerID of every Node. It keeps only one page of Nodes in memory.
 func (c *Cluster) ProviderIDs(ctx context.Context, visit func(providerID string)) error {
 	_, err := c.list(ctx, "", func(node *corev1.Node) { visit(node.Spec.ProviderID) })
 	return kubeapi.Classify(err)

@@ -27,18 +27,20 @@ func emitUpdate(emit func(events.Change), before, now *cachedNode) {
 	}
 }
 
-// edited reports a difference that may be someone else's doing. In doubt it says yes, which costs one idle pass.
+// edited reports whether someone else may have changed something that matters. If it is unsure it says yes, which costs only a
+// pass that does nothing.
 func edited(before, now *nodes.Node) bool {
 	if before.Cordoned && !now.Cordoned {
-		return true // a delete that waits for this Node must be dropped
+		return true // The Node was uncordoned, so a queued delete of it must be dropped.
 	}
-	// We move the shutdown taint and its mark together.
+	// headcount always changes the shutdown taint and its annotation together, so a change of only one is someone else's.
 	if (before.Shutdown != now.Shutdown) != (before.ShutdownMarked != now.ShutdownMarked) ||
 		before.ProviderID != now.ProviderID || before.Uninitialized != now.Uninitialized || (before.Preparing && !now.Preparing) ||
 		before.Unmanaged != now.Unmanaged || before.ProvidedIPs != now.ProvidedIPs {
 		return true
 	}
-	// A template must hear of what makes a Node fit more pods while the Node is new. Other traits wait for the next whole list.
+	// A pool's template learns from new Nodes, so a change that lets a Node fit more pods is reported at once. Other changes of
+	// labels, taints and resources wait for the next list of all Nodes.
 	if now.Traits.LacksTaintOf(before.Traits) || now.Traits.AddsTo(before.Traits) {
 		return true
 	}
@@ -49,7 +51,7 @@ func edited(before, now *nodes.Node) bool {
 	}
 	for key, annotation := range now.Annotations {
 		old, had := before.Annotations[key]
-		// Whoever else sets a value takes the key from us.
+		// If someone else had set this value, the API server would no longer show the key as ours.
 		if applied := annotation.Ours && (!had || old.Value != annotation.Value); !applied && (!had || old != annotation) {
 			return true
 		}

@@ -16,8 +16,8 @@ import (
 // clockSlack allows for the clocks of the autoscaler, the API server and this process to differ.
 const clockSlack = 10 * time.Second
 
-// GiveBack undoes what the autoscaler does to a Node before it drains it: its taint and, if it set that too, the cordon.
-// A taint from after markedBy is for another delete, and stays.
+// GiveBack uncordons a Node. It removes the taint that the autoscaler sets before a drain, and the cordon too if the autoscaler
+// set it. A taint that is newer than markedBy belongs to a later delete, and stays.
 func (c *Cluster) GiveBack(ctx context.Context, node *nodes.Node, markedBy time.Time) error {
 	return c.edit(ctx, node, func(current *corev1.Node) error {
 		n := slices.IndexFunc(current.Spec.Taints, func(t corev1.Taint) bool { return t.Key == toBeDeletedTaint })
@@ -38,8 +38,8 @@ func (c *Cluster) GiveBack(ctx context.Context, node *nodes.Node, markedBy time.
 	})
 }
 
-// cordonedAt tells the autoscaler's cordon from anyone else's: it sets that in the same write as its taint.
-// Its field manager's name would not tell, since that is whatever its binary is called.
+// cordonedAt reports whether the Node was cordoned at this time. The autoscaler cordons in the same write that sets its taint, so
+// the time identifies its cordon. Its field manager does not, because that is named after its binary.
 func cordonedAt(node *corev1.Node, at time.Time) bool {
 	return slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		owns := entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:unschedulable"`))

@@ -9,7 +9,7 @@ import (
 	"headcount.dev/headcount/internal/kubeapi"
 )
 
-// UID tells this cluster from all others. Kubernetes has no ID for a cluster, but kube-system cannot be deleted.
+// UID identifies the cluster. Kubernetes has no cluster ID, so this is the UID of kube-system, which cannot be deleted.
 func (c *Cluster) UID(ctx context.Context) (string, error) {
 	var namespace corev1.Namespace
 	err := bounded(c.client.Get()).Resource("namespaces").Name(metav1.NamespaceSystem).Do(ctx).Into(&namespace)

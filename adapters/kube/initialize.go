@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Initialize sets the addresses, and then the providerID and labels in the write that lifts the
-// uninitialized taint, so that no pod meets a Node that is half done. Without that taint it does nothing.
+// Initialize first sets the Node's addresses. It then sets the providerID and labels in the same write that removes the
+// uninitialized taint, so that no pod is scheduled on a half-initialized Node. It does nothing to a Node without that taint.
 func (c *Cluster) Initialize(ctx context.Context, node *nodes.Node, identity nodes.Identity) error {
 	return c.edit(ctx, node, func(current *corev1.Node) (err error) {
 		if !tainted(current, uninitializedTaint) {

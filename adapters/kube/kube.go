@@ -19,14 +19,15 @@ import (
 )
 
 const (
-	// applyManager owns the annotations that mirror a pool.
+	// applyManager is the field manager of the annotations that show a Node's pool, phase and options.
 	applyManager = "headcount"
-	// patchManager makes every other write. An apply drops whatever else its own manager has set.
+	// patchManager is the field manager of all other writes. It must differ, because a server-side apply removes every field of
+	// its own manager that it does not repeat.
 	patchManager = "headcount-lifecycle"
 
 	// callTime bounds one call, retries included.
 	callTime = 10 * time.Second
-	// callRetries rides out a busy API server's Retry-After without making a dead one slow to notice.
+	// callRetries is enough to obey a busy API server's Retry-After, and few enough to notice a dead server quickly.
 	callRetries = 2
 	// maxWrites is how many patches are sent at once. Many pools can each write many Nodes at the same time, and
 	// every open request costs about 50 kB. More of them would only wait in the API server's queue.
@@ -61,7 +62,7 @@ func New(config *rest.Config) (*Cluster, error) {
 	config.UserAgent = "headcount"
 	// The client needs no rate limit, because maxWrites and the API server's priority and fairness limit the load.
 	config.QPS, config.RateLimiter = -1, nil
-	config.Timeout = 0 // it would cut watches too
+	config.Timeout = 0 // A client-wide timeout would also end the watches.
 	client, err := rest.RESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("building the Kubernetes client: %w", err)

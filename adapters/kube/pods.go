@@ -10,7 +10,8 @@ import (
 	"headcount.dev/headcount/internal/kubeapi"
 )
 
-// OwnPods names the running pods of serve and agent, in any namespace, by the label that the chart and the manifests give them.
+// OwnPods returns the names of the running pods of serve and agent, in all namespaces. It finds them by the label that the chart
+// and the manifests set.
 func (c *Cluster) OwnPods(ctx context.Context) ([]string, error) {
 	// Version 0 lets the API server answer from its cache, rather than read every pod from etcd.
 	options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=headcount", FieldSelector: "status.phase=Running", ResourceVersion: "0"}

@@ -16,10 +16,10 @@ import (
 // pageSize is how many whole Nodes are in memory at once; each is some tens of kilobytes.
 const pageSize = 250
 
-// errHollow stands for a reply such as {}, which decodes without complaint and would read as no Nodes.
-var errHollow = errors.New("the reply has no resourceVersion, so it is not the API server's")
+// errEmptyReply is the error for a reply such as {}, which decodes without an error and would look like a cluster without Nodes.
+var errEmptyReply = errors.New("the reply has no resourceVersion, so it did not come from a Kubernetes API server")
 
-// Nodes answers from the cache while a Watch is synced, unless live is set, and otherwise lists.
+// Nodes returns a snapshot of the Nodes. It uses the cache if that is synced and live is not set. Otherwise it lists them.
 func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
 	if !live && !c.Synced() {
 		c.awaitList(ctx)
@@ -40,7 +40,7 @@ func (c *Cluster) ListNodes(ctx context.Context) (nodes.List, error) {
 	return list, kubeapi.Classify(err)
 }
 
-// ListNode lists the Node of one name. Unlike a read, a list also says at which version there was none.
+// ListNode lists the Node with this name. Unlike a get, a list has a resourceVersion even if the Node does not exist.
 func (c *Cluster) ListNode(ctx context.Context, name string) (nodes.List, error) {
 	list, err := c.listSlim(ctx, fields.OneTermEqualSelector(metav1.ObjectNameField, name).String())
 	return list, kubeapi.Classify(err)
@@ -64,7 +64,7 @@ func (c *Cluster) list(ctx context.Context, selector string, visit func(*corev1.
 			return "", err
 		}
 		if page.ResourceVersion == "" {
-			return "", errHollow
+			return "", errEmptyReply
 		}
 		for n := range page.Items {
 			visit(&page.Items[n])
@@ -90,12 +90,12 @@ func (c *Cluster) get(ctx context.Context, name string) (*corev1.Node, error) {
 		return nil, kubeapi.Classify(err)
 	}
 	if node.ResourceVersion == "" {
-		return nil, errHollow
+		return nil, errEmptyReply
 	}
 	return &node, nil
 }
 
-// reread returns this very Node as it is now: a namesake is not found.
+// reread gets the Node again. It fails with fault.NotFound if a new Node has taken the name.
 func (c *Cluster) reread(ctx context.Context, node *nodes.Node) (*corev1.Node, error) {
 	current, err := c.get(ctx, node.Name)
 	if err == nil && string(current.UID) != node.UID {

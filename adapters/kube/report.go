@@ -13,10 +13,10 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// maxMessage keeps an Event within the kilobyte that events.k8s.io allows a note.
+// maxMessage keeps an Event's message below the 1 kB that events.k8s.io allows.
 const maxMessage = 1000
 
-// Report creates a Warning Event. Its name follows from the notice, so a repeat creates no second one.
+// Report creates a Warning Event. The Event's name is derived from the notice, so reporting it again creates no second Event.
 func (c *Cluster) Report(ctx context.Context, notice api.Notice) error {
 	now := metav1.Now()
 	event := &corev1.Event{

@@ -16,7 +16,7 @@ const (
 	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 	shutdownTaint      = "node.cloudprovider.kubernetes.io/shutdown"
 	toBeDeletedTaint   = "ToBeDeletedByClusterAutoscaler"
-	// shutdownMark holds the timeAdded of the shutdown taint that we set.
+	// shutdownMark is the annotation that records the timeAdded of the shutdown taint that we set.
 	shutdownMark = nodes.AnnotationPrefix + "shutdown-taint"
 
 	providedIPAnnotation = "alpha.kubernetes.io/provided-node-ip"
@@ -24,8 +24,8 @@ const (
 	preemptionCondition  = "PreemptionScheduled"
 )
 
-// Slim keeps what the rules look at, and shares no map or slice with the Node.
-// Without managedFields, no annotation counts as ours.
+// Slim returns the parts of a Node that the rules need. The result shares no map or slice with the Node. If the Node has no
+// managedFields, none of its annotations counts as ours.
 func Slim(node *corev1.Node) *nodes.Node {
 	_, marked := node.Annotations[shutdownMark]
 	return &nodes.Node{
@@ -34,10 +34,10 @@ func Slim(node *corev1.Node) *nodes.Node {
 		ResourceVersion: node.ResourceVersion,
 		ProviderID:      node.Spec.ProviderID,
 		Created:         node.CreationTimestamp.UTC(),
-		Ready:           holds(node, corev1.NodeReady),
+		Ready:           hasCondition(node, corev1.NodeReady),
 		Preparing:       preparing(node),
 		Cordoned:        node.Spec.Unschedulable || tainted(node, toBeDeletedTaint),
-		Preempted:       holds(node, preemptionCondition),
+		Preempted:       hasCondition(node, preemptionCondition),
 		Unmanaged:       node.Labels[managedLabel] == "false",
 		Terminating:     node.DeletionTimestamp != nil,
 		Uninitialized:   tainted(node, uninitializedTaint),
@@ -50,17 +50,17 @@ func Slim(node *corev1.Node) *nodes.Node {
 	}
 }
 
-// preparing covers what else, besides its Ready condition, keeps a new Node from taking its pods.
+// preparing reports whether something other than the Ready condition keeps a new Node from running its pods.
 func preparing(node *corev1.Node) bool {
 	lacksGPU := metav1.HasLabel(node.ObjectMeta, pool.AzureGPULabel) || metav1.HasLabel(node.ObjectMeta, pool.ClusterAPIGPULabel)
 	for name, amount := range node.Status.Allocatable {
 		lacksGPU = lacksGPU && (amount.IsZero() || !pool.IsGPU(string(name)))
 	}
-	return lacksGPU || holds(node, corev1.NodeNetworkUnavailable) ||
+	return lacksGPU || hasCondition(node, corev1.NodeNetworkUnavailable) ||
 		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return pool.IsStartupTaint(t.Key) })
 }
 
-func holds(node *corev1.Node, condition corev1.NodeConditionType) bool {
+func hasCondition(node *corev1.Node, condition corev1.NodeConditionType) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == condition && c.Status == corev1.ConditionTrue
 	})
@@ -114,7 +114,7 @@ func claimed(entry metav1.ManagedFieldsEntry, annotations map[string]nodes.Annot
 		}
 	}
 	if len(keys) == 0 {
-		return nil // as for the kubelet's large entries, which so are never parsed
+		return nil // This avoids parsing the kubelet's entries, which are large.
 	}
 	var fields struct {
 		Metadata struct {

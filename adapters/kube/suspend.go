@@ -14,16 +14,16 @@ import (
 const (
 	// suspendedCondition keeps a Node out of the unready limits of cluster-autoscaler 1.36 and later.
 	suspendedCondition = "Suspended"
-	// suspendedReason tells our condition from anyone else's.
+	// suspendedReason marks the condition as set by headcount.
 	suspendedReason = "HeadcountInstanceStopped"
 )
 
-// SetSuspended adds or removes our Suspended condition. One that someone else set stays, whatever it says.
+// SetSuspended adds or removes our Suspended condition. It never changes a Suspended condition that someone else set.
 func (c *Cluster) SetSuspended(ctx context.Context, node *nodes.Node, suspended bool) error {
 	return c.edit(ctx, node, func(current *corev1.Node) error {
 		conditions := current.Status.Conditions
 		switch owner := suspendedBy(current); {
-		case suspended && holds(current, corev1.NodeReady):
+		case suspended && hasCondition(current, corev1.NodeReady):
 			return fault.New(fault.Conflict, "Node %s has just become Ready", node.Name)
 		case suspended && owner == nodes.Nobody:
 			now := metav1.Now()

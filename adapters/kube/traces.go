@@ -16,7 +16,7 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 )
 
-// Traces is the cleanup.Source for Nodes. Each write in this package that leaves something on a Node has its part here.
+// Traces is the cleanup.Source for Nodes. Every write in this package that leaves something on a Node needs an entry here.
 func (c *Cluster) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	var all []cleanup.Trace
 	_, err := c.list(ctx, "", func(node *corev1.Node) {
@@ -32,8 +32,8 @@ func (c *Cluster) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	return all, err
 }
 
-// annotationTrace leaves it to the API server to decide, at the time of the write, which values are ours alone.
-// It gives up our share in the others, or they would stay when their other owner stops applying them.
+// annotationTrace removes our annotations with an empty server-side apply, so the API server decides which values only we own.
+// That also ends our ownership of shared values, which would otherwise stay when their other owner stops applying them.
 func (c *Cluster) annotationTrace(node *corev1.Node) (trace cleanup.Trace) {
 	annotations, ref := watchedAnnotations(node), refOf(node)
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
@@ -87,7 +87,7 @@ func identityTrace(node *corev1.Node) (trace cleanup.Trace) {
 		if slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Manager == patchManager && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+name+`"`))
 		}) {
-			trace.Items = append(trace.Items, objectOf(node).Item(cleanup.Field, field, "").Keep("the Node needs what its initialization set"))
+			trace.Items = append(trace.Items, objectOf(node).Item(cleanup.Field, field, "").Keep("the Node cannot work without the values that its initialization set"))
 		}
 	}
 	return trace
@@ -97,7 +97,7 @@ func objectOf(node *corev1.Node) cleanup.Object {
 	return cleanup.Object{Kind: "Node", Name: node.Name}
 }
 
-// refOf is all that a write needs of a Node, so that the whole Node need not stay in memory until then.
+// refOf returns the little that a later write needs, so that the whole Node does not stay in memory.
 func refOf(node *corev1.Node) *nodes.Node {
 	return &nodes.Node{Name: node.Name, UID: string(node.UID)}
 }

@@ -14,14 +14,14 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// These bound what one Node can add to the roster and to its pool's record.
+// These limit how much one Node can add to the roster and to its pool's record.
 const (
 	maxLabels    = 200
 	maxTaints    = 32
 	maxResources = 32
 )
 
-// traitsOf keeps what the pool's next Node might have too.
+// traitsOf returns the labels, taints and resources that the pool's next Node might have too.
 func traitsOf(node *corev1.Node) nodes.Traits {
 	t := nodes.Traits{Labels: make(map[string]string, len(node.Labels)), Capacity: amounts(node.Status.Capacity), Allocatable: amounts(node.Status.Allocatable)}
 	for key, value := range node.Labels {
@@ -31,17 +31,17 @@ func traitsOf(node *corev1.Node) nodes.Traits {
 	}
 	limit(t.Labels, maxLabels)
 	for _, taint := range node.Spec.Taints {
-		if !pool.IsStartupTaint(taint.Key) && !passing(taint.Key) && len(t.Taints) < maxTaints {
+		if !pool.IsStartupTaint(taint.Key) && !temporary(taint.Key) && len(t.Taints) < maxTaints {
 			t.Taints = append(t.Taints, api.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
 		}
 	}
-	// A device that is unhealthy leaves the allocatable amount, and says nothing of the next Node's.
+	// An unhealthy device is missing from this Node's allocatable amount, which says nothing about the next Node.
 	maps.DeleteFunc(t.Allocatable, func(name, _ string) bool { return pool.IsDevice(name) && t.Capacity[name] != "" })
 	return t
 }
 
-// passing reports whether a taint tells a Node's state, not its kind.
-func passing(key string) bool {
+// temporary reports whether a taint describes a Node's current state, and not a lasting property of its pool.
+func temporary(key string) bool {
 	domain, name, _ := strings.Cut(key, "/")
 	switch domain {
 	case toBeDeletedTaint, "DeletionCandidateOfClusterAutoscaler",
@@ -54,7 +54,7 @@ func passing(key string) bool {
 	return strings.HasSuffix(domain, ".cluster-autoscaler.kubernetes.io")
 }
 
-// amounts rounds bytes down to Mi, since Nodes of one size differ by a few Ki. It leaves out what a Node has none of.
+// amounts rounds bytes down to Mi, because Nodes of one size differ by a few Ki. It leaves out resources whose amount is zero.
 func amounts(resources corev1.ResourceList) map[string]string {
 	all := make(map[string]string, len(resources))
 	for name, quantity := range resources {
@@ -73,7 +73,7 @@ func amounts(resources corev1.ResourceList) map[string]string {
 	return all
 }
 
-// limit keeps the shortest keys. People write those, and feature detectors the long ones.
+// limit keeps the shortest keys, because people usually write those, while tools such as Node Feature Discovery write long ones.
 func limit(values map[string]string, most int) {
 	if len(values) <= most {
 		return

@@ -120,7 +120,7 @@ func (c *Cluster) openWatch(ctx context.Context, options metav1.ListOptions) (wa
 		cancel()
 		return nil, err
 	}
-	// For a dropped connection, client-go returns no error but a stand-in that is already closed.
+	// If the connection drops, client-go returns no error, but a watch of another type that is already closed.
 	_, open := stream.(*watch.StreamWatcher)
 	c.watchOpen.Store(open)
 	return &openWatch{Interface: stream, stopped: func() { c.watchOpen.Store(false); cancel() }}, nil

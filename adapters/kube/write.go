@@ -21,7 +21,7 @@ import (
 // object is a JSON object in a patch.
 type object = map[string]any
 
-// Annotate makes these, and no others, the annotations that are ours. It never takes over another's value.
+// Annotate sets these annotations, and removes all others that we own. It never overwrites a value that someone else owns.
 func (c *Cluster) Annotate(ctx context.Context, node *nodes.Node, annotations map[string]string) error {
 	// Without the UID, an apply would create a Node that has been deleted.
 	if node.UID == "" {
@@ -36,10 +36,11 @@ func (c *Cluster) Annotate(ctx context.Context, node *nodes.Node, annotations ma
 	return c.explain(ctx, node, err)
 }
 
-// SetShutdown adds or removes the shutdown taint together with our mark. A taint that someone else set stays.
+// SetShutdown adds or removes the shutdown taint, together with the annotation that marks it as ours. It never removes a taint
+// that someone else set.
 func (c *Cluster) SetShutdown(ctx context.Context, node *nodes.Node, shutdown bool) error {
 	return c.edit(ctx, node, func(current *corev1.Node) error {
-		if holds(current, corev1.NodeReady) != node.Ready {
+		if hasCondition(current, corev1.NodeReady) != node.Ready {
 			return fault.New(fault.Conflict, "the readiness of Node %s has just changed", node.Name)
 		}
 		return c.patchShutdown(ctx, current, shutdown)
@@ -63,7 +64,7 @@ func (c *Cluster) patchShutdown(ctx context.Context, current *corev1.Node, shutd
 	return err
 }
 
-// matchesMark tells the shutdown taint that we set from a later one of someone else's.
+// matchesMark matches the shutdown taint that we set, but not one that someone else set later.
 func matchesMark(mark string) func(corev1.Taint) bool {
 	return func(t corev1.Taint) bool { return t.Key == shutdownTaint && t.TimeAdded != nil && markOf(t) == mark }
 }
@@ -82,9 +83,9 @@ func (c *Cluster) Delete(ctx context.Context, node *nodes.Node) error {
 	return c.explain(ctx, node, err)
 }
 
-// edit lets change patch the Node as it is now, and again for as long as another writer comes between.
+// edit gets the Node and calls change, which patches it. It tries again if someone else wrote the Node in between.
 func (c *Cluster) edit(ctx context.Context, node *nodes.Node, change func(*corev1.Node) error) error {
-	// Only a patch's own error is still the API server's: a conflict that change classifies is final.
+	// RetryOnConflict retries only the API server's own conflicts. A fault.Conflict that change returns is final.
 	return kubeapi.Classify(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		current, err := c.reread(ctx, node)
 		if err != nil {
@@ -94,8 +95,8 @@ func (c *Cluster) edit(ctx context.Context, node *nodes.Node, change func(*corev
 	}))
 }
 
-// patch merges into the metadata and into the spec or status, provided that the Node is still as it was read.
-// Taints and addresses are replaced as whole lists, so without that proviso another writer's entry could be lost.
+// patch changes the metadata and either the spec or the status, but only if the Node's resourceVersion is unchanged. A merge patch
+// replaces the whole list of taints or addresses, so without that condition it could drop another writer's entry.
 func (c *Cluster) patch(ctx context.Context, node *corev1.Node, metadata object, part string, fields object) (*corev1.Node, error) {
 	metadata["resourceVersion"] = node.ResourceVersion
 	request := c.client.Patch(types.MergePatchType).Resource("nodes").Name(node.Name).Param("fieldManager", patchManager)
@@ -105,7 +106,7 @@ func (c *Cluster) patch(ctx context.Context, node *corev1.Node, metadata object,
 	return c.send(ctx, request, object{"metadata": metadata, part: fields})
 }
 
-// send makes a write, and shows the cache its result.
+// send makes a write, and adds the Node in the reply to the cache.
 func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) (*corev1.Node, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
@@ -123,14 +124,14 @@ func (c *Cluster) send(ctx context.Context, request *rest.Request, body object) 
 		return nil, err
 	}
 	if written.ResourceVersion == "" {
-		return nil, errHollow
+		return nil, errEmptyReply
 	}
 	c.cache.wrote(c.cache.slim(&written, false))
 	return &written, nil
 }
 
-// explain classifies a write's error. The API server words a UID that no longer fits as a conflict or
-// as an invalid object, so only a read tells those from the real thing.
+// explain classifies a write's error. If the Node is gone or replaced, the API server answers with Conflict or Invalid. Only a get
+// can tell that case from a real conflict or an invalid object.
 func (c *Cluster) explain(ctx context.Context, node *nodes.Node, err error) error {
 	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
 		if _, readErr := c.reread(ctx, node); fault.Is(readErr, fault.NotFound) {

@@ -99,8 +99,8 @@ func (c *Client) list(ctx context.Context, resource string) ([]unstructured.Unst
 	return list.Items, nil
 }
 
-// selectorOf returns nil for a selector that is unclear. An empty one is: it selects every pool by
-// Kubernetes' convention, and none by the operator's.
+// selectorOf returns nil if it is unclear what a selector selects. That includes an empty selector, which selects every pool by
+// Kubernetes' convention, but none in the operator.
 func selectorOf(config unstructured.Unstructured) func(map[string]string) bool {
 	var parsed struct {
 		Spec struct {

@@ -13,7 +13,8 @@ import (
 	"headcount.dev/headcount/internal/kubelet"
 )
 
-// Traces is the cleanup.Source for KubeletConfigs. It only lists the suffixes that we set, so it does without the right to read them.
+// Traces is the cleanup.Source for KubeletConfigs. The suffixes that we set are only listed and never removed, so it is not an
+// error if the user may not read them.
 func (c *Client) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	items, err := c.list(ctx, configs)
 	if err = fault.Ignore(err, fault.Rejected); err != nil {

@@ -8,7 +8,7 @@ import (
 	"headcount.dev/headcount/adapters/internal/endpoint"
 )
 
-// Length returns about how many tasks wait. A queue that Send has yet to create has none.
+// Length returns roughly how many tasks are waiting. It returns 0 if Send has not created the queue yet.
 func (q *Queue) Length(ctx context.Context) (int, error) {
 	reply, err := q.client.GetProperties(ctx, nil)
 	if queueerror.HasCode(err, queueerror.QueueNotFound) {

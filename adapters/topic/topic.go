@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	retries = 1 // the outbox does the patient retrying
+	retries = 1 // The events stay in the record's outbox, so a later pass tries again.
 	perTry  = 4 * time.Second
-	// maxRequest is Event Grid's megabyte, by its smaller reading.
+	// maxRequest is Event Grid's limit of 1 MB, taken as the smaller of its two possible meanings.
 	maxRequest = 1_000_000
 )
 

@@ -71,7 +71,7 @@ func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
 	})
 	d.addLoop(changes.Run)
 	d.addLoop(func(ctx context.Context) { heart.Run(ctx, kubernetes.Nodes.Synced, client.Send, log) })
-	// The app being down does not make the agent unready: the autoscaler must still reach its last good view.
+	// The agent stays ready while the app is down, so that the autoscaler can still get the last good view of the pools.
 	probes := functions.Probes(functions.Options{
 		Log: log, Token: s.Token, ReadToken: s.ReadToken, Ready: kubernetes.Nodes.Synced,
 		Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
@@ -84,7 +84,7 @@ func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
 
 func appClient(s settings.App, token string) (*app.Client, error) {
 	if s.AppKey != "" {
-		token = "" // it protects this process's own routes, and is none of the Functions app's business
+		token = "" // The token protects this process's own routes, and must not be sent to the Functions app.
 	}
 	client, err := app.New(app.Options{URL: s.AppURL, Key: s.AppKey, ScaleKey: s.AppScaleKey, Token: token})
 	if err != nil {

@@ -18,11 +18,11 @@ import (
 	"headcount.dev/headcount/internal/settings"
 )
 
-// daemon is the parts of a long-running command. When one fails, all stop.
+// daemon runs the parts of a long-running command. When one part fails, all of them stop.
 type daemon struct {
 	log      *slog.Logger
 	parts    []func(context.Context) error
-	calledAt atomic.Pointer[time.Time] // by the autoscaler
+	calledAt atomic.Pointer[time.Time] // This is when the autoscaler last called.
 }
 
 // daemonCommand completes a long-running command: it loads the settings, and passes them to start with a logger.
@@ -81,7 +81,7 @@ func (d *daemon) serveGRPC(s settings.Server, ledger externalgrpc.Ledger) error 
 	return d.listen("HEADCOUNT_GRPC_LISTEN", s.GRPCListen, server.Serve)
 }
 
-// calls returns what handlers.Deps.Calls wants: nil unless gRPC is served.
+// calls returns a function that says when the autoscaler last called. It returns nil if this process does not serve gRPC.
 func (d *daemon) calls(s settings.Server) func() (since time.Time, called bool) {
 	if s.GRPCListen == "" {
 		return nil

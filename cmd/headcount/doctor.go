@@ -124,7 +124,8 @@ func examineAgent(ctx context.Context) (api.Checkup, error) {
 	return doctor.With(checkup, d.ExamineAgent(ctx)...), err
 }
 
-// withPod adds the checks of the autoscaler's port, if this environment has one. A Functions app cannot see its agent's.
+// withPod adds the checks of the gRPC port, if this process's settings have one. They run here because a Functions app cannot see
+// its agent's settings.
 func withPod(checkup api.Checkup) (api.Checkup, error) {
 	s, err := settings.Load[settings.Pod]()
 	if err != nil {

@@ -49,7 +49,7 @@ func handleFunctions(ctx context.Context, s settings.Functions, log *slog.Logger
 	return d.run(ctx)
 }
 
-// noQueue leaves rechecks to the sweep, which finds what is owed in the records.
+// noQueue drops rechecks. The next sweep finds them in the records, and runs them.
 type noQueue struct{}
 
 func (noQueue) Send(context.Context, handlers.Task, time.Duration) error { return nil }

@@ -42,7 +42,7 @@ func historyCommand() *cobra.Command {
 	return command
 }
 
-// moment is a flag that is passed on as it was typed, since a duration counts from the app's clock.
+// moment is a time flag. It is sent to the app as it was typed, because a duration counts back from the app's clock.
 type moment string
 
 func (m *moment) Type() string   { return "when" }

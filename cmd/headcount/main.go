@@ -47,7 +47,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	// Whatever fails before a command runs is a mistake in how it was called.
+	// An error before the command starts is a usage error.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	command, err := root.ExecuteContextC(ctx)
@@ -111,7 +111,7 @@ func withSettings[T any](command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// warnOfUnknownSettings is for the commands that have no log.
+// warnOfUnknownSettings prints the warnings that newLogger logs, for the commands that have no log.
 func warnOfUnknownSettings(command *cobra.Command, _ []string) {
 	for _, name := range settings.Unknown() {
 		report.Line(command.ErrOrStderr(), "headcount: warning: %s is not a setting", name)

@@ -37,7 +37,7 @@ func resumeCommand() *cobra.Command {
 	})
 }
 
-// changingPause completes a command that finds a pool, changes its pause, and says what holds from then on.
+// changingPause completes a command that finds a pool, changes its pause, and prints the result.
 func changingPause(command *cobra.Command, change func(context.Context, *app.Client, api.PoolID, api.Direction) (api.Pool, error)) *cobra.Command {
 	command.Long = command.Short + ". POOL is as for status. Under Functions this needs the key of Scale."
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completePools
@@ -65,7 +65,8 @@ func changingPause(command *cobra.Command, change func(context.Context, *app.Cli
 	return withSettings[settings.Status](command)
 }
 
-// onPool acts on the pool that a name stands for. A whole ID needs no look-up, and so no second key.
+// onPool calls act with the pool that a name refers to. It tries a full pool ID without listing the pools, so the user needs only
+// the key of the Scale function.
 func onPool(ctx context.Context, client *app.Client, name string, act func(api.PoolID) (api.Pool, error)) (api.Pool, error) {
 	var notFound error
 	if id := api.PoolID(name); id.Valid() {

@@ -23,11 +23,11 @@ import (
 )
 
 const (
-	// cacheWait is how long the first work waits for the Node cache, before it lists the Nodes itself.
+	// cacheWait is how long the first sweep waits for the Node cache before it lists the Nodes itself.
 	cacheWait = 5 * time.Second
-	// claimTime bounds what a slow store adds to a start. The first write claims the ledger in any case.
+	// claimTime limits how long a slow store can delay the start. If the time runs out, the first write claims the ledger.
 	claimTime = 3 * time.Second
-	// probeInterval is how often a store that fails is tried again, since the next sweep may be far off.
+	// probeInterval is how often a failing store is tried again, because the next sweep may be a long time away.
 	probeInterval = 5 * time.Second
 )
 
@@ -55,7 +55,8 @@ func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) 
 	}
 	reconciler, kubernetes := service.Reconciler, service.Kubernetes
 	changes := relay.New(standalone.Deliver(reconciler), metrics.Dropped, log)
-	// The Nodes that the watch finds at its start wait for an empty ledger to fill, or the refresh would write them all too.
+	// The Nodes of the watch's first list wait until the ledger has its pools. Otherwise both their passes and the full refresh
+	// would write each Node.
 	found := relay.New(standalone.Deliver(reconciler), metrics.Dropped, log)
 	metrics.Watch(reconciler, func() int { return changes.Pending() + found.Pending() })
 
@@ -107,7 +108,7 @@ func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) 
 	return d.run(ctx)
 }
 
-// claim fails only for a ledger that this cluster may not use. Any other trouble may pass, and shows meanwhile.
+// claim fails only if this cluster may not use the ledger. Other errors may be temporary, so serve starts and reports them.
 func claim(ctx context.Context, guard *owner.Guard) error {
 	ctx, cancel := context.WithTimeout(ctx, claimTime)
 	defer cancel()

@@ -86,7 +86,7 @@ func simCommand() *cobra.Command {
 	return command
 }
 
-// checkLoopback protects the servers that have no token.
+// checkLoopback refuses any address but loopback, for the servers that have no token.
 func checkLoopback(address string) error {
 	if !loopback.Address(address) {
 		return settings.Wrong("--listen", "%q is not a loopback address and port", address)

@@ -45,7 +45,7 @@ func verifyCommand() *cobra.Command {
 		if err := suite.Vet(ctx); err != nil {
 			return err
 		}
-		if err := confirm(ctx, command.InOrStdin(), stderr, args[0], suite.Name); err != nil {
+		if err := askUser(ctx, command.InOrStdin(), stderr, args[0], suite.Name); err != nil {
 			return err
 		}
 		result, err := suite.Run(ctx)
@@ -79,8 +79,8 @@ func connectSuite(resource string, interval time.Duration) (contract.Suite, erro
 	}, err
 }
 
-// confirm has the user type the set's name. No flag stands in for that.
-func confirm(ctx context.Context, in io.Reader, out io.Writer, resource, name string) error {
+// askUser makes the user type the set's name. No flag can skip that.
+func askUser(ctx context.Context, in io.Reader, out io.Writer, resource, name string) error {
 	report.Line(out, "This writes to %s.", resource)
 	report.Line(out, "It creates and deletes VMs, up to %d at once, and you pay for them. It adds a tag and an extension that fails.", contract.MostVMs)
 	report.Line(out, "It puts the set back at the end, and after one Ctrl-C; a second one leaves it as it is.")

@@ -22,7 +22,7 @@ const (
 	// DateAnnotation says when the autoscaler last wrote the ConfigMap.
 	DateAnnotation = "cluster-autoscaler.kubernetes.io/last-updated"
 
-	// staleTime is the age past which a status proves nothing. The autoscaler writes one in each loop.
+	// staleTime is the age at which a status is too old to use. The autoscaler writes a new one in each loop.
 	staleTime  = 5 * time.Minute
 	textHeader = "Cluster-autoscaler status at "
 	backoff    = "Backoff"
@@ -32,7 +32,7 @@ const (
 type Status struct {
 	At     time.Time
 	Groups map[string]Group // by the scale set's name, in lower case
-	// ExportedAt stands in for the present when the status is from a file.
+	// ExportedAt is used instead of the current time if the status comes from an exported file.
 	ExportedAt time.Time
 }
 
@@ -43,7 +43,7 @@ type Group struct {
 	Why         string // its own reason for the back-off; the text format has none
 }
 
-// Stale reports whether the status is too far from the present to say anything of it.
+// Stale reports whether the status is too old, or too far in the future, to describe the present.
 func (s Status) Stale(now time.Time) bool {
 	return cmp.Or(s.ExportedAt, now).Sub(s.At).Abs() > staleTime
 }
@@ -58,7 +58,7 @@ func Parse(annotations, data map[string]string) (Status, error) {
 	if !ok {
 		return Status{}, fault.New(fault.Invalid, `its key "status" is in neither of cluster-autoscaler's formats`)
 	}
-	// The zone's name follows the offset, and adds nothing.
+	// The time zone's name comes after the offset, and is not needed.
 	words := strings.Fields(cmp.Or(annotations[DateAnnotation], date))
 	at, err := time.Parse("2006-01-02 15:04:05 -0700", strings.Join(words[:min(3, len(words))], " "))
 	if err != nil {

@@ -31,7 +31,7 @@ const (
 // Drift is a target that differs from Azure's capacity.
 type Drift struct {
 	Target int       `json:"target"`
-	Since  time.Time `json:"since"` // by the autoscaler's clock, so only a later status makes it last
+	Since  time.Time `json:"since"` // This is by the autoscaler's clock, so only a newer status can show that the drift has lasted.
 }
 
 // Differs reports whether a target is at odds with the pool. The autoscaler may leave out the instances that are
@@ -41,7 +41,8 @@ func Differs(env pool.Env, g Group, rec *record.Record) bool {
 	return g.Target > rec.State.Capacity || g.Target < rec.State.Capacity-left
 }
 
-// Follow returns the drift after another status that differs. A new target starts it afresh, as in a busy pool whose cache only lags.
+// Follow returns the drift after another status in which the target differs. A new target restarts the clock, because in a busy
+// pool the autoscaler's cache may only be lagging.
 func (d Drift) Follow(at time.Time, g Group) Drift {
 	if d.Since.IsZero() || d.Target != g.Target || at.Before(d.Since) {
 		return Drift{Target: g.Target, Since: at}
@@ -49,12 +50,12 @@ func (d Drift) Follow(at time.Time, g Group) Drift {
 	return d
 }
 
-// Lasted reports whether the drift has outlived the autoscaler's cache, by the status of that time.
+// Lasted reports whether, in a status written at this time, the drift is older than the autoscaler's cache can be.
 func (d Drift) Lasted(at time.Time) bool {
 	return at.Sub(d.Since) > cacheTime
 }
 
-// Notice tells of a drift, which only a single look does before it has lasted.
+// Notice describes a drift. lasted is false if the drift was seen only once, as by the plan command.
 func (d Drift) Notice(rec *record.Record, lasted bool) api.Notice {
 	effect := "it may add too many Nodes, or remove VMs with its next scale-up"
 	if d.Target > rec.State.Capacity {
@@ -67,7 +68,7 @@ func (d Drift) Notice(rec *record.Record, lasted bool) api.Notice {
 	return notice(rec, TargetDiffers, fmt.Sprintf("%s, and they have differed for longer than its cache lives; %s", numbers, effect))
 }
 
-// BackoffNotice tells of a back-off, with the cause that the ledger knows. Quota is from QuotaLeft.
+// BackoffNotice describes a back-off, with its cause if the ledger knows one. quota is the result of QuotaLeft.
 func BackoffNotice(env pool.Env, g Group, rec *record.Record, quota string) api.Notice {
 	var causes []string
 	failure := lastFailure(env, rec)
@@ -86,7 +87,7 @@ func BackoffNotice(env pool.Env, g Group, rec *record.Record, quota string) api.
 	return notice(rec, BackedOff, "the autoscaler has backed off, and will not grow the pool for now: "+strings.Join(causes, "; "))
 }
 
-// lastFailure outlives the failed instance, which the autoscaler soon deletes.
+// lastFailure returns the last failure to create an instance, even if the autoscaler has already deleted that instance.
 func lastFailure(env pool.Env, rec *record.Record) *api.Failure {
 	for _, i := range slices.Backward(rec.State.Instances) {
 		if i.Failure != nil && !i.HadNode {
@@ -99,7 +100,8 @@ func lastFailure(env pool.Env, rec *record.Record) *api.Failure {
 	return nil
 }
 
-// QuotaLeft names the tightest quota that has no room for so many more VMs, or is empty. AtMaximum must count just those.
+// QuotaLeft describes the tightest quota that has no room for this many more VMs, or returns "". Each quota's AtMaximum must be
+// its usage with exactly these VMs added.
 func QuotaLeft(quotas []api.Quota, vms int) string {
 	quotas = seq.Filter(quotas, func(q api.Quota) bool { return q.AtMaximum > q.Limit })
 	if len(quotas) == 0 || vms <= 0 {

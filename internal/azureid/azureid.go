@@ -20,8 +20,8 @@ type ID struct {
 	Subscription, Group, Set, VM string
 }
 
-// Parse reads a resource ID or providerID. An ID below a set or VM, such as that of its tags or of
-// an extension, stands for that set or VM. It reports false for anything else.
+// Parse reads a resource ID or providerID. For a child resource, such as tags or an extension, it returns the parent set or VM. It
+// reports false for anything else.
 func Parse(id string) (ID, bool) {
 	if len(id) > maxLength {
 		return ID{}, false

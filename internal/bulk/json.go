@@ -7,7 +7,8 @@ import "headcount.dev/headcount/internal/fault"
 // MaxValues is the most values that one request may hold.
 const MaxValues = 100_000
 
-// bytesPerValue is the least average that a large file must have. Exports have 14 or more, even without spaces.
+// bytesPerValue is the lowest average size of a value that a large file may have. Real exports have 14 bytes or more per value,
+// even without spaces.
 const bytesPerValue = 8
 
 // JSON counts the values in data, and how deep they nest. It allocates nothing, and needs no valid JSON.
@@ -40,7 +41,7 @@ func JSON(data []byte) (values, depth int) {
 		default:
 			begins, inWord = !wasInWord, true
 		}
-		if begins && last != ':' { // a key has counted for its value
+		if begins && last != ':' { // A key and its value count as one.
 			values++
 		}
 		last, depth = c, max(depth, open)

@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 )
 
-// maxCopied is how many bytes a file's aliases may stand for, counting bytesPerValue more for each value.
+// maxCopied is how many bytes a file's YAML aliases may expand to. Each value counts as its length plus bytesPerValue.
 const maxCopied = 4 << 20
 
 // CheckYAML refuses a file that has too many values for its size, or whose aliases copy too much, with
@@ -20,7 +20,7 @@ func CheckYAML(content []byte) error {
 		return err
 	}
 	if !bytes.Contains(content, []byte("&")) || !bytes.Contains(content, []byte("*")) {
-		return nil // it has no alias, and is spared a second parse
+		return nil // The file has no alias, so it does not need to be parsed twice.
 	}
 	copies := aliases{sizes: map[*yaml.Node]int{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); copies.total <= maxCopied; {
@@ -36,7 +36,7 @@ func CheckYAML(content []byte) error {
 	return fault.New(fault.TooLarge, "its YAML aliases stand for more than the limit of %d MiB", maxCopied>>20)
 }
 
-// entries counts the marks that can begin an entry of a sequence or a mapping.
+// entries counts the characters that can begin an entry of a sequence or a mapping.
 func entries(content []byte) (count int) {
 	for n, c := range content {
 		switch c {
@@ -51,7 +51,7 @@ func entries(content []byte) (count int) {
 	return count
 }
 
-// aliases adds up what they stand for.
+// aliases adds up the sizes that a file's aliases expand to.
 type aliases struct {
 	sizes map[*yaml.Node]int // of the anchors so far
 	total int

@@ -22,11 +22,11 @@ import (
 const (
 	// writers is how many objects are written at once.
 	writers = 32
-	// putBackTime is enough for a headcount that watches the Nodes to restore an annotation.
+	// putBackTime is long enough for a running headcount to restore an annotation that was removed.
 	putBackTime = 2 * time.Second
 )
 
-// Cluster is where to look.
+// Cluster is the cluster to clean up.
 type Cluster struct {
 	Server  string
 	Sources []Source
@@ -39,19 +39,19 @@ type Cluster struct {
 type Report struct {
 	Server string `json:"server"`
 	Items  []Item `json:"items"`
-	// Running has the signs that a headcount is still at work.
+	// Running lists the evidence that headcount is still running.
 	Running []string `json:"running,omitempty"`
 	// Errors says what could not be read. Items may then lack some things.
 	Errors []string `json:"errors,omitempty"`
 }
 
-// List writes nothing. If it fails, the report has whatever could be read.
+// List reports what headcount has put on the cluster, and writes nothing. If it fails, the report has whatever could be read.
 func (c Cluster) List(ctx context.Context) (Report, error) {
 	traces, err := c.find(ctx)
 	return c.report(traces, c.runningPods(ctx), err), err
 }
 
-// TakeBack removes all that is ours and is not meant to stay. It fails, after trying all of it, if some is left.
+// TakeBack removes everything of ours that is not meant to stay. It tries every item, and then fails if any is left.
 func (c Cluster) TakeBack(ctx context.Context) (Report, error) {
 	running := c.runningPods(ctx)
 	traces, readErr := c.find(ctx)
@@ -87,7 +87,7 @@ func (c Cluster) find(ctx context.Context) (all []Trace, err error) {
 	return all, err
 }
 
-// runningPods is only a hint, so a user who may not list pods can still clean up.
+// runningPods ignores errors, so that a user who may not list pods can still clean up.
 func (c Cluster) runningPods(ctx context.Context) (signs []string) {
 	pods, _ := c.Pods(ctx)
 	for _, pod := range pods {
@@ -96,7 +96,7 @@ func (c Cluster) runningPods(ctx context.Context) (signs []string) {
 	return signs
 }
 
-// write takes one object's traces in turn, since its writes would conflict with each other.
+// write removes the traces. Those of one object are removed one after another, because the writes would conflict.
 func write(ctx context.Context, traces []Trace) {
 	byObject := map[Object][]Trace{}
 	for _, trace := range traces {
@@ -112,7 +112,7 @@ func write(ctx context.Context, traces []Trace) {
 	})
 }
 
-// conclude notes the result of the trace's write in its items, which all copies of the trace share.
+// conclude records the result of the write in the trace's items, which all copies of the trace share.
 func (t Trace) conclude(err error) {
 	for n := range t.Items {
 		if item := &t.Items[n]; err != nil {
@@ -123,8 +123,8 @@ func (t Trace) conclude(err error) {
 	}
 }
 
-// putBack looks again, and names the objects that have regained a removed item. That shows a headcount which
-// runs outside the cluster. A look that fails shows nothing, and does not undo what was done.
+// putBack reads the cluster again, and names the objects on which a removed item has come back. That reveals a headcount which
+// runs outside the cluster. If the read fails, putBack returns no names.
 func (c Cluster) putBack(ctx context.Context, written []Trace) []string {
 	removed := map[Item]bool{}
 	for _, item := range itemsOf(written) {

@@ -7,7 +7,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	Found   Outcome = "found" // it is ours, and has not been taken back
+	Found   Outcome = "found" // it is ours, and has not been removed
 	Removed Outcome = "removed"
 	Kept    Outcome = "kept" // on purpose
 	Failed  Outcome = "failed"
@@ -37,23 +37,23 @@ type Item struct {
 	Reason  string  `json:"reason,omitempty"` // why it is kept, or why the write failed
 }
 
-// Item returns an item on the object that is to be taken back.
+// Item returns an item on the object that cleanup should remove.
 func (o Object) Item(itemType, key, value string) Item {
 	return Item{Object: o, Type: itemType, Key: key, Value: value, Outcome: Found}
 }
 
-// Keep returns the item as one that stays.
+// Keep marks the item as one that stays.
 func (i Item) Keep(reason string) Item {
 	i.Outcome, i.Reason = Kept, reason
 	return i
 }
 
-// Trace is some items on one object, at least one, and the write that takes them back.
+// Trace is one or more items on an object, and the write that removes them.
 type Trace struct {
 	Items []Item
 	// TakeBack is nil if there is nothing to write. It fails with fault.NotFound if the object is gone.
 	TakeBack func(context.Context) error
-	// OnlyWhenStopped means that the write could do harm beside a headcount that is still running.
+	// OnlyWhenStopped means that the write could do harm while headcount is running.
 	OnlyWhenStopped bool
 }
 

@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/internal/fault"
 )
 
-// Classify gives an API server's answer its fault kind. Any other error, which leaves it open
-// whether a write took effect, is returned as it is; so is nil.
+// Classify gives an error from the API server its fault kind. It returns nil and all other errors unchanged. After one of those
+// others, it is unknown whether a write took effect.
 func Classify(err error) error {
 	var kind fault.Kind
 	var wait time.Duration

@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// lastSuffix is the highest that the operator hands out. It never goes back to a gap.
+	// lastSuffix is the highest suffix that the operator assigns. The operator never reuses a lower one that has become free.
 	lastSuffix = 9
-	// lowSuffixes is how few may be left before that is reported.
+	// lowSuffixes is the number of free suffixes at which Audit starts to warn.
 	lowSuffixes = 1
 )
 
-// Audit reports what is already wrong with the configs' suffixes. Unlike Decide, it needs evidence:
-// one suffix in two pools is normal, so a duplicate takes a pool or a finalizer in common.
+// Audit reports what is already wrong with the configs' suffixes. The same suffix in two different MachineConfigPools is normal,
+// so it reports a duplicate only if two configs share a pool or a finalizer.
 func Audit(configs []Config, pools []Pool) []api.Notice {
 	var notices []api.Notice
 	for n, config := range configs {

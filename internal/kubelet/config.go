@@ -40,9 +40,9 @@ func (c Config) selected(pools []Pool) []string {
 	return names
 }
 
-// mayMeet reports false only for configs that are each known to select pools, and none in common.
-// One that selects no pool may be waiting for a pool that is about to be made or labelled.
-func mayMeet(a, b Config, pools []Pool) bool {
+// maySharePool reports false only if both configs select pools, and have none in common. A config that selects no pool may be
+// waiting for one that is about to be created or labelled.
+func maySharePool(a, b Config, pools []Pool) bool {
 	first, second := a.selected(pools), b.selected(pools)
 	return len(first) == 0 || len(second) == 0 || overlap(first, second)
 }

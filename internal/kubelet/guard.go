@@ -7,8 +7,8 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// Decide returns the named config if it may be given the empty suffix now. Otherwise it says why
-// not, unless the config has that suffix already. With no pools, any two configs may share one.
+// Decide returns the named config if it may be given the empty suffix now. Otherwise it says why not, unless the config has that
+// suffix already. If pools is empty, it assumes that any two configs could select the same pool.
 func Decide(name string, configs []Config, pools []Pool) (*Config, []api.Notice) {
 	refuse := func(reason, format string, args ...any) (*Config, []api.Notice) {
 		return nil, []api.Notice{notice(name, reason, format, args...)}
@@ -36,7 +36,8 @@ func Decide(name string, configs []Config, pools []Pool) (*Config, []api.Notice)
 
 // claimOnEmptySuffix says how other could come to share an unsuffixed MachineConfig with config, if it could.
 func claimOnEmptySuffix(other, config Config, pools []Pool) string {
-	// A finalizer outlives changes of suffix and selector, and deleting its config deletes what it names.
+	// A finalizer stays when its config's suffix or selector changes. Deleting that config would delete the MachineConfig that the
+	// finalizer names.
 	selected := config.selected(pools)
 	for _, r := range other.renderings() {
 		if r.suffix == "" && (len(selected) == 0 || slices.Contains(selected, r.pool)) {
@@ -44,7 +45,7 @@ func claimOnEmptySuffix(other, config Config, pools []Pool) string {
 		}
 	}
 	switch {
-	case !mayMeet(other, config, pools):
+	case !maySharePool(other, config, pools):
 		return ""
 	case other.Suffix == nil:
 		return "may select the same pool, and has no suffix yet, so the operator could give it the empty one"

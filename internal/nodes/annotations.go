@@ -27,7 +27,7 @@ type Clash struct {
 
 // AnnotationPlan is what to apply to one Node.
 type AnnotationPlan struct {
-	Apply   map[string]string // every annotation that is to be ours
+	Apply   map[string]string // These are all the annotations that we should own.
 	Set     map[string]string // those of them that change
 	Remove  []string
 	Clashes []string
@@ -45,7 +45,7 @@ func PlanAnnotations(node *Node, desired map[string]string) AnnotationPlan {
 		current, present := node.Annotations[key]
 		switch {
 		case present && current.Value == value && !current.Ours:
-			// If we applied it too, it would stay when its owner removes it.
+			// Someone else has set the same value. If we applied it too, it would stay when they remove it.
 		case present && current.Value == value:
 			plan.Apply[key] = value
 		case present && (!current.Ours || current.Shared):

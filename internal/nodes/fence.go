@@ -11,16 +11,18 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// This file keeps an older census from undoing what a newer one put in a record. It judges Node by Node, so
-// a live census that a cache has overtaken still adds every Node that only it knows, and is still proof.
+// This file keeps an older snapshot of the Nodes from undoing what a newer one stored in a record. It compares versions Node by
+// Node. So a live list that is older than the cache still adds the Nodes that only it has, and still proves that other Nodes do
+// not exist.
 
-// fenceTime outlasts a pass. A mark must end, since a cluster that is restored from a backup has lower versions.
+// fenceTime is how long a mark is valid, which is longer than any pass. Marks must expire, because a cluster that is restored from
+// a backup has lower resourceVersions.
 const fenceTime = 5 * time.Minute
 
-// everyNode is the name under which one mark stands for all Nodes.
+// everyNode is the key of a mark that applies to all Nodes.
 const everyNode = ""
 
-// fence holds, by Node, the version of its last change in the record.
+// fence maps a Node's name to a mark, which has the resourceVersion of the Node's last change in the record.
 type fence map[string]mark
 
 type mark struct {
@@ -36,22 +38,22 @@ func (f fence) version(env pool.Env, name string) uint64 {
 	return 0
 }
 
-// behind reports whether the record knows a Node up to a later version than the census does.
-func (f fence) behind(env pool.Env, census Census, name string) bool {
+// behind reports whether the record has a newer version of the Node than the snapshot has.
+func (f fence) behind(env pool.Env, snapshot Census, name string) bool {
 	version := max(f.version(env, everyNode), f.version(env, name))
-	return version > 0 && census.AsOf != nil && census.AsOf(name) < version
+	return version > 0 && snapshot.AsOf != nil && snapshot.AsOf(name) < version
 }
 
-// TakeCensus links and surveys, and reports whether either found news. It calls linked between the two.
-// Where the record knows a Node better than the census does, the Node stays as recorded.
-func (m *Matching) TakeCensus(env pool.Env, inventory *pool.Inventory, census Census, linked func() Pool) (moved bool) {
-	if census.Index == nil {
-		return m.Link(env, inventory, census)
+// TakeCensus updates the record from a snapshot of the Nodes. It calls Link, linked and Survey in that order, and reports whether
+// Link or Survey found a change. If the record has a newer version of a Node than the snapshot, that Node stays as recorded.
+func (m *Matching) TakeCensus(env pool.Env, inventory *pool.Inventory, snapshot Census, linked func() Pool) (moved bool) {
+	if snapshot.Index == nil {
+		return m.Link(env, inventory, snapshot)
 	}
-	before, unlisted, overlooked, clashes := m.traces(inventory), m.Unlisted, m.Overlooked, m.Clashes
-	behind := func(name string) bool { return m.Fence.behind(env, census, name) }
-	current := census
-	current.Index = m.Fence.withoutGone(env, census)
+	before, unlisted, overlooked, clashes := m.recordedNodes(inventory), m.Unlisted, m.Overlooked, m.Clashes
+	behind := func(name string) bool { return m.Fence.behind(env, snapshot, name) }
+	current := snapshot
+	current.Index = m.Fence.withoutGone(env, snapshot)
 
 	moved = m.Link(env, inventory, current)
 	moved = m.Survey(env, linked(), current.Index) || moved
@@ -67,18 +69,20 @@ func (m *Matching) TakeCensus(env pool.Env, inventory *pool.Inventory, census Ce
 	m.Clashes = append(seq.Filter(m.Clashes, func(c Clash) bool { return !behind(c.Node) }), seq.Filter(clashes, func(c Clash) bool { return behind(c.Node) })...)
 	slices.SortStableFunc(m.Clashes, func(a, b Clash) int { return cmp.Compare(a.Node, b.Node) })
 
-	m.markChanges(env, census, before, m.traces(inventory))
+	m.markChanges(env, snapshot, before, m.recordedNodes(inventory))
 	return moved
 }
 
-// withoutGone hides the Nodes that were deleted after the census.
-func (f fence) withoutGone(env pool.Env, census Census) Index {
-	if len(f) == 0 || census.AsOf == nil {
-		return census.Index
+// withoutGone hides the Nodes that were deleted after the snapshot was taken.
+func (f fence) withoutGone(env pool.Env, snapshot Census) Index {
+	if len(f) == 0 || snapshot.AsOf == nil {
+		return snapshot.Index
 	}
-	gone := func(node *Node) bool { return f[node.Name].Gone && census.AsOf(node.Name) < f.version(env, node.Name) }
+	gone := func(node *Node) bool {
+		return f[node.Name].Gone && snapshot.AsOf(node.Name) < f.version(env, node.Name)
+	}
 	return func(term string) []*Node {
-		found := census.Index(term)
+		found := snapshot.Index(term)
 		if slices.ContainsFunc(found, gone) {
 			return slices.DeleteFunc(slices.Clone(found), gone)
 		}
@@ -86,12 +90,12 @@ func (f fence) withoutGone(env pool.Env, census Census) Index {
 	}
 }
 
-// keepNewerLinks gives an instance back those of its links that the census is behind on.
-func (f fence) keepNewerLinks(env pool.Env, census Census, instance *pool.Instance, before pool.Instance) {
+// keepNewerLinks restores those links of an instance that are newer than the snapshot.
+func (f fence) keepNewerLinks(env pool.Env, snapshot Census, instance *pool.Instance, before pool.Instance) {
 	if len(f) == 0 {
 		return
 	}
-	newer := seq.Filter(pool.LinksOf(before), func(link pool.Link) bool { return f.behind(env, census, link.Name) })
+	newer := seq.Filter(pool.LinksOf(before), func(link pool.Link) bool { return f.behind(env, snapshot, link.Name) })
 	if len(newer) == 0 {
 		return
 	}
@@ -111,40 +115,40 @@ func (f fence) keepNewerLinks(env pool.Env, census Census, instance *pool.Instan
 	}
 }
 
-// trace is all that a record says of one Node.
-type trace struct {
+// recordedNode is all that a record says about one Node.
+type recordedNode struct {
 	link     pool.Link
 	unlisted bool
 	clashes  string
 }
 
-func (m *Matching) traces(inventory *pool.Inventory) map[string]trace {
-	traces := make(map[string]trace, len(inventory.Instances))
+func (m *Matching) recordedNodes(inventory *pool.Inventory) map[string]recordedNode {
+	recordedNodes := make(map[string]recordedNode, len(inventory.Instances))
 	for _, instance := range inventory.Instances {
 		for _, link := range instance.Lookalikes {
-			if _, own := traces[link.Name]; !own {
-				traces[link.Name] = trace{link: link}
+			if _, own := recordedNodes[link.Name]; !own {
+				recordedNodes[link.Name] = recordedNode{link: link}
 			}
 		}
 		if link := instance.Node; link.Name != "" {
 			link.Starting = link.Starting.UTC()
-			traces[link.Name] = trace{link: link}
+			recordedNodes[link.Name] = recordedNode{link: link}
 		}
 	}
 	for _, node := range m.Unlisted {
-		traces[node.Node] = trace{link: traces[node.Node].link, unlisted: true}
+		recordedNodes[node.Node] = recordedNode{link: recordedNodes[node.Node].link, unlisted: true}
 	}
 	for _, clash := range m.Clashes {
-		t := traces[clash.Node]
+		t := recordedNodes[clash.Node]
 		t.clashes += clash.Key + " "
-		traces[clash.Node] = t
+		recordedNodes[clash.Node] = t
 	}
-	return traces
+	return recordedNodes
 }
 
-// markChanges marks only the Nodes that changed, so that a census without news leaves the record as it is.
-func (m *Matching) markChanges(env pool.Env, census Census, before, after map[string]trace) {
-	if census.AsOf == nil || maps.Equal(before, after) {
+// markChanges adds marks only for the Nodes that changed, so that a snapshot without changes causes no write of the record.
+func (m *Matching) markChanges(env pool.Env, snapshot Census, before, after map[string]recordedNode) {
+	if snapshot.AsOf == nil || maps.Equal(before, after) {
 		return
 	}
 	m.DropOldMarks(env)
@@ -156,24 +160,24 @@ func (m *Matching) markChanges(env pool.Env, census Census, before, after map[st
 			m.Fence[name] = mark{Version: version, Gone: gone, At: env.Now}
 		}
 	}
-	whole := census.AsOf(everyNode)
+	whole := snapshot.AsOf(everyNode)
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 		if before[name] == after[name] {
 			continue
 		}
-		switch node := census.Index.named(name); {
+		switch node := snapshot.Index.named(name); {
 		case node == nil:
-			raise(name, census.AsOf(name), true)
+			raise(name, snapshot.AsOf(name), true)
 		case Version(node.ResourceVersion) > whole:
 			raise(name, Version(node.ResourceVersion), false)
 		default:
-			// The census knows every Node up to this version, so one mark does for all such changes.
+			// The snapshot has every change up to this version, so one mark covers all such Nodes.
 			raise(everyNode, Version(node.ResourceVersion), false)
 		}
 	}
 }
 
-// DropOldMarks is for when the record is stored anyway.
+// DropOldMarks removes expired marks. Call it only when the record is about to be written anyway.
 func (m *Matching) DropOldMarks(env pool.Env) {
 	maps.DeleteFunc(m.Fence, func(name string, _ mark) bool { return m.Fence.version(env, name) == 0 })
 }

@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// This file decides which Nodes could be a VM. It is lenient on purpose, since its answer is only used to
-// refuse a delete and to warn. A Node is annotated or deleted only if it has the VM's own providerID.
+// This file decides which Nodes could be a VM. It matches loosely on purpose, because the answer is used only to refuse a delete
+// and to warn. A Node is annotated or deleted only if it has the VM's exact providerID.
 
 // couldBe returns the Nodes that have the instance's providerID, and all others whose name or providerID points at it.
 func couldBe(inventory *pool.Inventory, instance pool.Instance, index Index) (exact, others []*Node) {
@@ -28,12 +28,12 @@ func couldBe(inventory *pool.Inventory, instance pool.Instance, index Index) (ex
 	always := func(*Node) bool { return true }
 	add(instance.UID, always)
 	add(instance.Alias, always)
-	// Two sets can give out the same computer names, and keep their Nodes apart by domain.
+	// Two scale sets can use the same computer names, with a different domain in their Nodes' names.
 	add(hostnameOf(inventory, instance), func(node *Node) bool {
 		sameSet := pool.KeyOf(node.ProviderID).Parent() == pool.KeyOf(instance.ProviderID).Parent()
 		return len(exact) == 0 || sameSet || !namesAnotherVM(node, instance)
 	})
-	// A resource's name is unique only in its group.
+	// A resource's name is unique only within its resource group.
 	add(resourceNameOf(inventory, instance), func(node *Node) bool {
 		return !namesAnotherVM(node, instance) || (len(exact) == 0 && (node.Pool() == "" || node.Pool() == inventory.ID))
 	})
@@ -53,7 +53,8 @@ func resourceNameOf(inventory *pool.Inventory, instance pool.Instance) string {
 	return inventory.ID.Name() + "_" + instance.Name
 }
 
-// hostnameOf falls back on the name that a Uniform set gives: its prefix, and the instance ID in base 36.
+// hostnameOf returns the instance's host name. If that is unknown, it returns the name that a Uniform set would give: the set's
+// prefix, and the instance ID in base 36.
 func hostnameOf(inventory *pool.Inventory, instance pool.Instance) string {
 	if instance.Hostname != "" {
 		return instance.Hostname
@@ -68,7 +69,7 @@ func hostnameOf(inventory *pool.Inventory, instance pool.Instance) string {
 // aliasTerms are the index terms under which calledLike finds the Node.
 func (n *Node) aliasTerms() []string {
 	var terms []string
-	for _, alias := range slices.Compact([]string{plain(n.Name), plain(readLeniently(n.ProviderID).name)}) {
+	for _, alias := range slices.Compact([]string{asNodeName(n.Name), asNodeName(readLeniently(n.ProviderID).name)}) {
 		terms = append(terms, aliasTerm(alias))
 		if short, _, qualified := strings.Cut(alias, "."); qualified {
 			terms = append(terms, aliasTerm(short))
@@ -77,9 +78,9 @@ func (n *Node) aliasTerms() []string {
 	return terms
 }
 
-// calledLike finds the Nodes that go by a name, where either side may add a domain to it.
+// calledLike finds the Nodes with this name. Either the name or the Node may also have a domain.
 func calledLike(name string, index Index) []*Node {
-	if name = plain(name); name == "" {
+	if name = asNodeName(name); name == "" {
 		return nil
 	}
 	short, _, qualified := strings.Cut(name, ".")
@@ -98,8 +99,8 @@ func calledLike(name string, index Index) []*Node {
 
 func aliasTerm(name string) string { return "alias " + name }
 
-// plain spells a name as a Node would have to: in lower case, and without underscores.
-func plain(name string) string {
+// asNodeName spells a name as a Node would have to: in lower case, and without underscores.
+func asNodeName(name string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
 }
 
@@ -109,7 +110,7 @@ type vmName struct {
 	name  string
 }
 
-// readLeniently makes what it can of a providerID of any scheme, or of none.
+// readLeniently extracts a VM's name and resource group from a providerID, even if that is misspelled or has another scheme.
 func readLeniently(providerID string) vmName {
 	if unescaped, err := url.PathUnescape(providerID); err == nil {
 		providerID = unescaped

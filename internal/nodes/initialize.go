@@ -31,7 +31,7 @@ func Candidates(inventory *pool.Inventory, node *Node) []pool.Instance {
 	})
 }
 
-// MayHold reports whether a fresh list of this pool could show an uninitialized Node's instance.
+// MayHold reports whether the instance of an uninitialized Node could appear in a new list of this pool's instances.
 func MayHold(inventory *pool.Inventory, node *Node) bool {
 	if key := pool.KeyOf(node.ProviderID); key != "" {
 		resource := pool.KeyOf(inventory.Set.Resource)
@@ -44,8 +44,8 @@ func hostPrefix(inventory *pool.Inventory) string {
 	return strings.ToLower(cmp.Or(inventory.Set.Shape.HostPrefix, inventory.ID.Name()))
 }
 
-// For checks the identity against a Node. If the Node's kubelet was given addresses, they must be
-// the machine's, and the result has only those.
+// For checks that the identity fits a Node. If the kubelet was given IP addresses, they must belong to the machine, and the result
+// has only those.
 func (id Identity) For(node *Node) (Identity, error) {
 	if node.ProviderID == "" && id.Hostname != node.Name {
 		return id, fault.New(fault.Refused, "its instance is now called %q", id.Hostname)

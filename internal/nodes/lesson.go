@@ -11,26 +11,27 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// A mistake in a template costs more in one direction than in the other. If it promises too much, the pool wakes in
-// vain, and the new Node corrects it. If it promises too little, the pool stays empty, and no Node ever does.
-// So a lesson holds what the last two batches of Nodes were born with, and the more generous of the two counts.
+// A template that offers too little does more harm than one that offers too much. If it offers too much, the autoscaler adds a
+// Node in vain, and that Node corrects the template. If it offers too little, the pool stays empty, and no Node ever corrects it.
+// So headcount remembers what the last two batches of Nodes had when they were new, and uses whichever fits more pods.
 
-// settleTime is how long DaemonSets may take to label a Node, once it can take pods.
+// settleTime is how long DaemonSets may take to label a Node after it can run pods.
 const settleTime = 5 * time.Minute
 
-// Lesson is what a pool's Nodes were born with. It outlasts them, for the template.
+// Lesson is what was learned from a pool's Nodes: the labels, taints and resources that they had when they were new. It is kept
+// after the Nodes are gone, for the pool's template.
 type Lesson struct {
 	Traits            // those of the latest batch
 	Earlier Traits    `json:"earlier,omitzero"` // those of the batch before, less the labels and amounts that the latest repeats
 	Batch   Batch     `json:"batch,omitzero"`
-	Settled bool      `json:"settled,omitempty"` // the latest batch has lived through settleTime
+	Settled bool      `json:"settled,omitempty"` // The latest batch is older than settleTime.
 	Unseen  time.Time `json:"unseen,omitzero"`   // Nodes created from this time on are new to us
 
 	EmptySince time.Time `json:"emptySince,omitzero"` // since when the pool has had no Node to learn from
-	After      time.Time `json:"after,omitzero"`      // Nodes from before this are of a size or image that the set no longer makes
+	After      time.Time `json:"after,omitzero"`      // Nodes created before this have a size or image that the set no longer uses.
 }
 
-// Batch is the Nodes that were new to us at one time. Those that join while it settles belong to no batch.
+// Batch is the Nodes that headcount first saw at the same time. Nodes that join within settleTime of that belong to no batch.
 type Batch struct {
 	From   time.Time `json:"from,omitzero"` // its Nodes were created from this time on
 	Until  time.Time `json:"until"`         // and before this one
@@ -41,14 +42,14 @@ func (b Batch) has(node *Node) bool {
 	return !node.Created.Before(b.From) && node.Created.Before(b.Until)
 }
 
-// IsZero hides the method of Traits, which would leave a lesson without traits out of its record.
+// IsZero overrides the method of Traits. Otherwise a Lesson with only times in it would be left out of the stored record.
 func (l Lesson) IsZero() bool {
 	return l.Traits.IsZero() && !l.Settled && l.Unseen.IsZero() && l.After.IsZero()
 }
 
-// Learn takes in the pool's Nodes, apart from what is configured in its template.
-func (l *Lesson) Learn(env pool.Env, template *api.Template, inventory *pool.Inventory, matching *Matching, census Census) {
-	nodes, known := witnesses(env, l.After, inventory, matching, census)
+// Learn updates what was learned from the pool's Nodes. It ignores whatever tags or the pool's own settings put in the template.
+func (l *Lesson) Learn(env pool.Env, template *api.Template, inventory *pool.Inventory, matching *Matching, snapshot Census) {
+	nodes, known := typicalNodes(env, l.After, inventory, matching, snapshot)
 	if len(nodes) == 0 {
 		if known && l.EmptySince.IsZero() && !l.IsZero() {
 			l.EmptySince = env.Now
@@ -70,28 +71,28 @@ func (l *Lesson) Learn(env pool.Env, template *api.Template, inventory *pool.Inv
 		age := env.Age(l.Batch.SeenAt)
 		l.gather(commonTraits(batch), age <= settleTime)
 		l.Settled = l.Settled || age >= settleTime
-		// Two Nodes that were new when we first saw their taints are as good as two batches.
+		// Two Nodes that both had these taints when they were new are as much evidence as two batches.
 		young := seq.Filter(batch, func(n *Node) bool { return l.Batch.SeenAt.Sub(n.Created) <= settleTime })
 		if l.Settled && len(young) > 1 {
 			l.Earlier.Taints = l.Taints
 		}
 	}
-	l.yield(template)
+	l.forgetConfigured(template)
 }
 
-// begin starts on a new batch. This is the only time at which a taint is learnt.
+// begin starts a new batch. Taints are learned only at this moment.
 func (l *Lesson) begin(batch Batch, taints []api.Taint) {
 	earlier := l.Traits
-	// A batch that left before it had settled is no reason to forget anything. Nor is a lesson from
-	// a build without batches to be relied on, since it may hold taints that Nodes got later.
+	// Keep the earlier batch's values if the last batch went away within settleTime. Also keep them if an older version of
+	// headcount stored the last values without batches, because those may include taints that the Nodes got later.
 	if !l.Settled || l.Unseen.IsZero() {
 		earlier = l.widened(l.Earlier)
 	}
 	l.Traits, l.Earlier, l.Batch, l.Settled = Traits{Taints: taints}, earlier, batch, false
 }
 
-// gather adds what the batch shows now to what it has shown. Once it has settled it can still add
-// the labels that the batch before had, and whatever comes from a driver, which may take long.
+// gather adds what the batch's Nodes have now to what they had before. After settleTime it adds only the labels that the previous
+// batch had too, and the labels and resources of device drivers, which can take long to start.
 func (l *Lesson) gather(shown Traits, settling bool) {
 	drivers, gpus := map[string]bool{}, false
 	for name := range shown.Capacity {

@@ -11,7 +11,7 @@ import (
 // initializeTime is how long a Node may be registered before it must have a providerID.
 const initializeTime = 5 * time.Minute
 
-// link sorts the Nodes that could be the instance into its own Node and its lookalikes.
+// link finds the instance's own Node, and the other Nodes that could be its VM.
 func link(env pool.Env, inventory *pool.Inventory, instance *pool.Instance, index Index) {
 	exact, others := couldBe(inventory, *instance, index)
 	own, before := ownNode(*instance, exact, others), instance.Node
@@ -31,7 +31,7 @@ func link(env pool.Env, inventory *pool.Inventory, instance *pool.Instance, inde
 	}
 }
 
-// ownNode picks the Node that surely is the instance: of several, a Ready one, and then the newest.
+// ownNode returns the Node that certainly is the instance. If there are several, it prefers a Ready one, and then the newest.
 func ownNode(instance pool.Instance, exact, others []*Node) *Node {
 	if len(exact) > 0 {
 		return slices.MaxFunc(exact, func(a, b *Node) int {

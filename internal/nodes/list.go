@@ -14,12 +14,13 @@ func NewList(nodes []*Node, resourceVersion string) List {
 	return List{Nodes: nodes, Version: Version(resourceVersion), index: NewIndex(nodes)}
 }
 
-// Census is for a list of all Nodes that was made just now.
+// Census returns the list as a live snapshot. Use it only for a list of all Nodes that was made just now.
 func (l List) Census() Census {
 	return Census{Index: l.index, Live: true, AsOf: func(string) uint64 { return l.Version }}
 }
 
-// Version orders the resourceVersions of Nodes, as client-go's own mutation cache does. One that is no number gives 0.
+// Version turns a Node's resourceVersion into a number that can be compared, as client-go's MutationCache does. It returns 0 if
+// the resourceVersion is not a number.
 func Version(resourceVersion string) uint64 {
 	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
 	return version
@@ -27,7 +28,7 @@ func Version(resourceVersion string) uint64 {
 
 // named returns the Node of this name, or nil.
 func (index Index) named(name string) *Node {
-	for _, node := range index(aliasTerm(plain(name))) {
+	for _, node := range index(aliasTerm(asNodeName(name))) {
 		if node.Name == name {
 			return node
 		}

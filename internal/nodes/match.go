@@ -12,13 +12,13 @@ import (
 // listingDelay is how long a Node may be registered before its instance must be listed.
 const listingDelay = 5 * time.Minute
 
-// Matching is what the last census showed of a pool's Nodes, apart from the links that are kept with each instance.
+// Matching is what the last snapshot showed of a pool's Nodes. The link from an instance to its Nodes is stored with the instance.
 type Matching struct {
-	Proof      bool               `json:"proof,omitempty"`     // the census was live, so a Node that it lacks does not exist
-	Blind      bool               `json:"blind,omitempty"`     // there was no census
-	NoCluster  bool               `json:"noCluster,omitempty"` // because there is no cluster
+	Proof      bool               `json:"proof,omitempty"`     // The snapshot was a live list, so a Node that it lacks does not exist.
+	Blind      bool               `json:"blind,omitempty"`     // There was no snapshot.
+	NoCluster  bool               `json:"noCluster,omitempty"` // There was no snapshot because no cluster is configured.
 	Unlisted   []api.UnlistedNode `json:"strays,omitempty"`
-	Overlooked bool               `json:"overlooked,omitempty"` // one of those is Ready, and nobody has seen its instance leave
+	Overlooked bool               `json:"overlooked,omitempty"` // An unlisted Node is Ready, and headcount has not seen its instance go away.
 	Clashes    []Clash            `json:"clashes,omitempty"`
 	Fence      fence              `json:"fence,omitempty"`
 }
@@ -28,27 +28,27 @@ func (m *Matching) ClusterDown() bool {
 	return m.Blind && !m.NoCluster
 }
 
-// Link links each instance to its Nodes, and reports whether a Node came, went or changed readiness.
-// A census without Nodes leaves the links as they were.
-func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, census Census) (moved bool) {
-	m.Blind, m.NoCluster, m.Proof = census.Index == nil, census.NoCluster, census.Index != nil && census.Live
+// Link links each instance to its Nodes, and reports whether a Node was added, was removed or changed its readiness. If the Nodes
+// could not be read, the links stay as they are.
+func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, snapshot Census) (moved bool) {
+	m.Blind, m.NoCluster, m.Proof = snapshot.Index == nil, snapshot.NoCluster, snapshot.Index != nil && snapshot.Live
 	if m.Blind {
 		return false
 	}
 	for n := range inventory.Instances {
 		instance := &inventory.Instances[n]
 		recorded, before := *instance, instance.Node
-		link(env, inventory, instance, census.Index)
-		m.Fence.keepNewerLinks(env, census, instance, recorded)
+		link(env, inventory, instance, snapshot.Index)
+		m.Fence.keepNewerLinks(env, snapshot, instance, recorded)
 		after := instance.Node
-		before.Kept, before.Starting, before.Cordoned = after.Kept, after.Starting, after.Cordoned // none hints at a change in the VM
+		before.Kept, before.Starting, before.Cordoned = after.Kept, after.Starting, after.Cordoned // These say nothing about the VM.
 		moved = moved || after != before
 	}
 	return moved
 }
 
-// Survey notes the pool's Nodes that have no instance, their annotation clashes, and which are kept
-// from scale-down. It reports whether more Nodes lack an instance than before.
+// Survey records which of the pool's Nodes have no instance, which have an annotation that clashes with ours, and which have
+// scale-down disabled. It reports whether more Nodes lack an instance than before.
 func (m *Matching) Survey(env pool.Env, p Pool, index Index) (moreUnlisted bool) {
 	before := make(map[string]api.UnlistedNode, len(m.Unlisted))
 	for _, unlisted := range m.Unlisted {
@@ -76,7 +76,7 @@ func (m *Matching) Survey(env pool.Env, p Pool, index Index) (moreUnlisted bool)
 	return len(m.Unlisted) > len(before)
 }
 
-// Pool is a pool with what the size rules say of it.
+// Pool is a pool's instances, together with what the size rules have decided about them.
 type Pool struct {
 	*pool.Inventory
 	Phases   []api.Phase       // of the instances, in their order
@@ -91,10 +91,10 @@ type Member struct {
 	Phase    api.Phase
 }
 
-// members returns the Nodes that the pool looks after, sorted by name.
+// members returns the Nodes that belong to the pool, sorted by name.
 func (p Pool) members(env pool.Env, index Index) []Member {
 	if !p.Visible() && !p.Gone && !p.Set.Excluded {
-		return nil // nothing is known yet, so nothing may be changed
+		return nil // The pool has not been read yet, so none of its Nodes may be changed.
 	}
 	var members []Member
 	seen := make(map[string]bool, len(p.Instances))

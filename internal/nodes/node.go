@@ -18,18 +18,18 @@ type Node struct {
 	Preparing       bool                  `json:"preparing,omitempty"`      // Ready or not, it cannot take pods yet, as while a GPU has no driver
 	Cordoned        bool                  `json:"cordoned,omitempty"`       // it is unschedulable, or the autoscaler has tainted it for deletion
 	Preempted       bool                  `json:"preempted,omitempty"`      // it has the PreemptionScheduled condition
-	Unmanaged       bool                  `json:"unmanaged,omitempty"`      // it is labelled as none of Azure's business
+	Unmanaged       bool                  `json:"unmanaged,omitempty"`      // it has the label kubernetes.azure.com/managed=false
 	Terminating     bool                  `json:"terminating,omitempty"`    // it has been deleted, and waits for a finalizer
 	Uninitialized   bool                  `json:"uninitialized,omitempty"`  // it has the uninitialized taint
 	Shutdown        bool                  `json:"shutdown,omitempty"`       // it has the shutdown taint
-	ShutdownMarked  bool                  `json:"shutdownMarked,omitempty"` // it has our mark that we set that taint
+	ShutdownMarked  bool                  `json:"shutdownMarked,omitempty"` // it has the annotation which says that we set that taint
 	ProvidedIPs     string                `json:"providedIPs,omitempty"`
-	Annotations     map[string]Annotation `json:"annotations,omitempty"` // only the keys for which Watched holds
+	Annotations     map[string]Annotation `json:"annotations,omitempty"` // only the keys that Watched accepts
 	SuspendedBy     Owner                 `json:"suspendedBy,omitempty"` // who has set its Suspended condition, true or not
 	Traits          PackedTraits          `json:"-"`                     // its shard stores them
 }
 
-// preparing adds the startup taints of the settings to Preparing, which is stored and so cannot depend on them.
+// preparing is like Preparing, but also checks HEADCOUNT_STARTUP_TAINTS. Preparing is stored, so it cannot depend on a setting.
 func (n *Node) preparing(env pool.Env) bool {
 	return n.Preparing || n.Traits.hasTaint(env.StartupTaints)
 }
@@ -54,7 +54,7 @@ type Annotation struct {
 // Index finds Nodes by the terms that IndexTerms gives them. The Nodes must not be changed.
 type Index func(term string) []*Node
 
-// Terms that find the Nodes which need a job done.
+// These index terms find the Nodes that need attention.
 const (
 	Uninitialized = "uninitialized"
 	Unready       = "unready"
@@ -101,13 +101,14 @@ func keyTerm(key pool.Key) string    { return "id " + string(key) }
 func parentTerm(key pool.Key) string { return "under " + string(key) }
 func poolTerm(id pool.ID) string     { return "pool " + string(id) }
 
-// Census is one look at the cluster's Nodes.
+// Census is a snapshot of the cluster's Nodes.
 type Census struct {
 	Index     Index // nil if the cluster could not be read
 	Live      bool  // it came from the API server just now, not from a cache
 	NoCluster bool  // there is none to read
 	// RarelyLive says that the next snapshot is unlikely to be Live, so a pass that needs no proof should not record this one as proof.
 	RarelyLive bool
-	// AsOf gives the version up to which the census knows a Node, or for "" every Node. Without it nothing is fenced.
+	// AsOf returns the resourceVersion up to which the snapshot knows the named Node, or all Nodes if the name is "". If AsOf is
+	// nil, the snapshot is never treated as older than a record.
 	AsOf func(name string) uint64
 }

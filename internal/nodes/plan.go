@@ -17,7 +17,7 @@ const (
 	Untaint   Verb = "untaint"
 	Suspend   Verb = "suspend"
 	Unsuspend Verb = "unsuspend"
-	Delete    Verb = "delete" // only once the backend has confirmed that the machine is gone
+	Delete    Verb = "delete" // only after a direct read has shown that the machine is gone
 )
 
 // Action is one thing to do to a Node.
@@ -25,10 +25,10 @@ type Action struct {
 	Verb        Verb
 	Node        *Node
 	Reason      string
-	Annotations map[string]string // for Annotate: all that the Node should have of ours
+	Annotations map[string]string // for Annotate: all the annotations that we should own on the Node
 }
 
-// Plan lists what must be done to bring a pool's Nodes in line with it, sorted by Node. For Nodes in line it is empty.
+// Plan returns the actions that make a pool's Nodes match the pool, sorted by Node. It returns none if they match already.
 func Plan(env pool.Env, p Pool, index Index) []Action {
 	var actions []Action
 	desired := p.annotator()
@@ -40,8 +40,8 @@ func Plan(env pool.Env, p Pool, index Index) []Action {
 		if annotations := desired(member); PlanAnnotations(node, annotations).Changes() {
 			actions = append(actions, Action{Verb: Annotate, Node: node, Annotations: annotations})
 		}
-		// The condition stays until the machine is on again. A Node whose machine has failed, or is on its
-		// way out, would otherwise count as unready for as long as it is there.
+		// The Suspended condition stays until the machine is running again. Otherwise the autoscaler would count a Node as unready
+		// for as long as its machine is failed or being deleted.
 		on := node.Ready || member.Phase == api.Running || member.Phase == api.Pending
 		switch {
 		case node.SuspendedBy == Nobody && member.stopped() && !p.Set.Excluded:

@@ -10,12 +10,12 @@ import (
 // Shards is how many parts the roster has. Changing it, or ShardOf, changes the stored format.
 const Shards = 32
 
-// ShardOf goes by the name, which never changes. It drops the last letter, so that Nodes which join together share a shard.
+// ShardOf returns the shard of a Node. It ignores the name's last letter, so that Nodes which join together share a shard.
 func ShardOf(name string) int {
 	return int(crc32.ChecksumIEEE([]byte(name[:max(0, len(name)-1)])) % Shards)
 }
 
-// Shard is one part of the roster. Whatever order lists come in, it keeps the newest word on each Node.
+// Shard is one part of the roster. It keeps the newest version of each Node, in whatever order the lists arrive.
 type Shard struct {
 	Listed uint64            `json:"listed"` // the version of the last whole list; 0 if the shard may lack Nodes
 	Nodes  map[string]Node   `json:"nodes,omitempty"`
@@ -39,7 +39,7 @@ func (s *Shard) Newest() uint64 {
 	return newest
 }
 
-// TakeOne takes in a list of one name.
+// TakeOne updates the shard from a list that asked for one name.
 func (s *Shard) TakeOne(name string, list List) {
 	switch node := list.index.named(name); {
 	case list.Version < s.AsOf(name):
@@ -54,7 +54,7 @@ func (s *Shard) TakeOne(name string, list List) {
 	}
 }
 
-// TakeAll takes in the shard's part of a whole list.
+// TakeAll updates the shard from its part of a list of all Nodes.
 func (s *Shard) TakeAll(part []*Node, version uint64) {
 	if version < s.Listed {
 		return
@@ -77,7 +77,8 @@ func (s *Shard) put(node *Node) {
 	delete(s.Gone, node.Name)
 }
 
-// Shows reports whether the shard has just these Nodes. Versions do not count, since each kubelet keeps raising its Node's.
+// Shows reports whether the shard has exactly these Nodes. It ignores resourceVersions, because every kubelet heartbeat changes
+// them.
 func (s *Shard) Shows(part []*Node) bool {
 	return len(part) == len(s.Nodes) && !slices.ContainsFunc(part, func(node *Node) bool {
 		stored := s.Nodes[node.Name]

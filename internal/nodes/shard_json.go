@@ -8,16 +8,16 @@ import (
 	"unique"
 )
 
-// storedShard holds each text of its Nodes' traits once.
+// storedShard is the stored form of a Shard. It stores each distinct part of the Nodes' traits only once.
 type storedShard struct {
 	plainShard
 	Parts  []string `json:"parts,omitempty"`
-	Traits [][]int  `json:"traits,omitempty"` // places in Parts, for each Node in the order of names; null where unknown
+	Traits [][]int  `json:"traits,omitempty"` // indexes into Parts, for each Node in the order of names; null if unknown
 }
 
 type plainShard Shard
 
-var errTraits = errors.New("the traits do not fit the Nodes")
+var errTraits = errors.New("the stored traits do not match the stored Nodes")
 
 // MarshalJSON implements json.Marshaler.
 func (s Shard) MarshalJSON() ([]byte, error) {

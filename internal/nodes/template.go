@@ -12,46 +12,46 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// lapseTime is how long a pool may be empty before its learnt taints and lower amounts lapse. Nothing tells us when
-// an empty pool's next Node stops being like its last. If they were still true, one VM teaches them again.
+// lapseTime is how long a pool may be empty before its learned taints and lower amounts expire. Nothing tells headcount when an
+// empty pool's next Node would differ from its last. If the values were still true, the next Node restores them.
 const lapseTime = 48 * time.Hour
 
-// Over returns a copy of the template with the lesson in it. The lesson must have yielded to that template.
+// Over returns a copy of the template with the learned values added. Learn or Retemplate must have been called with that template.
 func (l *Lesson) Over(env pool.Env, base *api.Template) *api.Template {
 	if base == nil || base.Error != "" || l.IsZero() {
 		return base
 	}
 	empty := !l.EmptySince.IsZero()
 	lapsed := empty && env.Age(l.EmptySince) >= lapseTime
-	t, learnt := *base, l.widened(l.Earlier)
+	t, learned := *base, l.widened(l.Earlier)
 	switch {
 	case lapsed:
-		learnt.Taints = nil
+		learned.Taints = nil
 	case !empty:
-		learnt.Taints = l.Taints // its Nodes have them now, and will show us if they pass
+		learned.Taints = l.Taints // The Nodes have these taints now, and headcount will see it if they lose them.
 	}
 
-	sliced := !lapsed && offersGPUShares(learnt, base)
-	// A Node that has fewer devices than its size has lost some, unless it has cut them into shares.
-	doubted := func(name string) bool { return lapsed || (pool.IsDevice(name) && !sliced) }
-	maps.DeleteFunc(learnt.Capacity, func(name, amount string) bool { return doubted(name) && less(amount, base.Capacity[name]) })
-	maps.DeleteFunc(learnt.Allocatable, func(name, amount string) bool {
-		return doubted(name) && less(amount, cmp.Or(base.Allocatable[name], base.Capacity[name]))
+	sliced := !lapsed && offersGPUShares(learned, base)
+	// A Node with fewer devices than its VM size has lost some, unless its driver has split them into shares.
+	ignoreIfLower := func(name string) bool { return lapsed || (pool.IsDevice(name) && !sliced) }
+	maps.DeleteFunc(learned.Capacity, func(name, amount string) bool { return ignoreIfLower(name) && less(amount, base.Capacity[name]) })
+	maps.DeleteFunc(learned.Allocatable, func(name, amount string) bool {
+		return ignoreIfLower(name) && less(amount, cmp.Or(base.Allocatable[name], base.Capacity[name]))
 	})
 	if sliced {
 		t.Capacity, t.Sources.Capacity = withoutEstimatedGPUs(base)
 	}
-	t.Labels, t.Sources.Labels = overlay(t.Labels, t.Sources.Labels, learnt.Labels)
-	t.Capacity, t.Sources.Capacity = overlay(t.Capacity, t.Sources.Capacity, learnt.Capacity)
-	t.Allocatable, t.Sources.Allocatable = overlay(t.Allocatable, t.Sources.Allocatable, learnt.Allocatable)
+	t.Labels, t.Sources.Labels = overlay(t.Labels, t.Sources.Labels, learned.Labels)
+	t.Capacity, t.Sources.Capacity = overlay(t.Capacity, t.Sources.Capacity, learned.Capacity)
+	t.Allocatable, t.Sources.Allocatable = overlay(t.Allocatable, t.Sources.Allocatable, learned.Allocatable)
 	t.Taints, t.Sources.Taints = slices.Clone(t.Taints), maps.Clone(t.Sources.Taints)
-	pool.Overlay(&t, api.Template{Taints: learnt.Taints}, api.FromNodes)
+	pool.Overlay(&t, api.Template{Taints: learned.Taints}, api.FromNodes)
 	return &t
 }
 
 // offersGPUShares reports whether the Nodes offer their GPUs under another name than the template does.
-func offersGPUShares(learnt Traits, base *api.Template) bool {
-	for name := range learnt.Capacity {
+func offersGPUShares(learned Traits, base *api.Template) bool {
+	for name := range learned.Capacity {
 		if pool.IsGPU(name) && base.Capacity[name] == "" {
 			return true
 		}
@@ -70,28 +70,30 @@ func withoutEstimatedGPUs(t *api.Template) (map[string]string, map[string]api.So
 	return capacity, sources
 }
 
-func overlay(values map[string]string, sources map[string]api.Source, learnt map[string]string) (map[string]string, map[string]api.Source) {
-	if len(learnt) == 0 {
+func overlay(values map[string]string, sources map[string]api.Source, learned map[string]string) (map[string]string, map[string]api.Source) {
+	if len(learned) == 0 {
 		return values, sources
 	}
 	newSources := union(sources, nil)
-	for key := range learnt {
+	for key := range learned {
 		newSources[key] = api.FromNodes
 	}
-	return union(values, learnt), newSources
+	return union(values, learned), newSources
 }
 
-// Retemplate is for when a new template replaces the one before, if there was one.
+// Retemplate updates the learned values when the pool gets a new template. before is nil if the pool had none.
 func (l *Lesson) Retemplate(env pool.Env, before, now *api.Template) {
-	l.yield(now)
+	l.forgetConfigured(now)
 	if before == nil {
 		return
 	}
-	// A tag only describes the Nodes. When it goes they may well keep what it said, so they are asked again.
+	// A template tag only describes the Nodes, so they may keep a label or resource after its tag is removed. Learn from them
+	// again.
 	if !l.Unseen.IsZero() && (lostTag(before.Sources.Labels, now.Sources.Labels) || lostTag(before.Sources.Capacity, now.Sources.Capacity)) {
 		l.Batch.SeenAt = env.Now
 	}
-	// Where the estimate has changed, as after an upgrade, the next Node will not be like the last.
+	// If an estimated label has changed, as after an upgrade, the next Node will differ from the last, so forget the learned
+	// value.
 	outdated := func(key, _ string) bool {
 		was, had := before.Labels[key]
 		is, has := now.Labels[key]
@@ -110,24 +112,25 @@ func lostTag(before, now map[string]api.Source) bool {
 	return false
 }
 
-// yield forgets whatever the template has from tags or from the pool, so that it does not linger once they drop it.
-func (l *Lesson) yield(t *api.Template) {
+// forgetConfigured forgets the values that the template gets from tags or from the pool's settings. Otherwise they would stay in
+// the template after the user removes them.
+func (l *Lesson) forgetConfigured(t *api.Template) {
 	configured := func(values map[string]string, sources map[string]api.Source) func(string, string) bool {
 		return func(key, _ string) bool {
 			_, has := values[key]
 			return has && sources[key] != api.FromEstimate
 		}
 	}
-	for _, learnt := range []Traits{l.Traits, l.Earlier} {
-		maps.DeleteFunc(learnt.Labels, configured(t.Labels, t.Sources.Labels))
-		maps.DeleteFunc(learnt.Capacity, configured(t.Capacity, t.Sources.Capacity))
-		maps.DeleteFunc(learnt.Allocatable, configured(t.Allocatable, t.Sources.Allocatable))
-		// A configured amount is the one that pods may use, too.
-		maps.DeleteFunc(learnt.Allocatable, configured(t.Capacity, t.Sources.Capacity))
-		// Azure picks each VM's zone, so it is chance if the Nodes share one.
+	for _, learned := range []Traits{l.Traits, l.Earlier} {
+		maps.DeleteFunc(learned.Labels, configured(t.Labels, t.Sources.Labels))
+		maps.DeleteFunc(learned.Capacity, configured(t.Capacity, t.Sources.Capacity))
+		maps.DeleteFunc(learned.Allocatable, configured(t.Allocatable, t.Sources.Allocatable))
+		// A configured capacity also sets the allocatable amount.
+		maps.DeleteFunc(learned.Allocatable, configured(t.Capacity, t.Sources.Capacity))
+		// Azure picks each VM's zone, so Nodes that share a zone do so by chance.
 		if _, zoned := t.Labels["topology.kubernetes.io/zone"]; zoned {
-			maps.DeleteFunc(learnt.Labels, func(key, _ string) bool { return strings.HasSuffix(key, "/zone") && strings.Contains(key, "topology.") })
-			delete(learnt.Labels, "failure-domain.beta.kubernetes.io/zone")
+			maps.DeleteFunc(learned.Labels, func(key, _ string) bool { return strings.HasSuffix(key, "/zone") && strings.Contains(key, "topology.") })
+			delete(learned.Labels, "failure-domain.beta.kubernetes.io/zone")
 		}
 	}
 	unconfigured := func(taint api.Taint) bool {

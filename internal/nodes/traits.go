@@ -13,7 +13,7 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Traits are what the scheduler sees of a Node, less what is that Node's alone or passing.
+// Traits are the labels, taints and resources of a Node, without those that are temporary or unique to that Node.
 type Traits struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Taints      []api.Taint       `json:"taints,omitempty"`
@@ -26,8 +26,8 @@ func (t Traits) IsZero() bool {
 	return len(t.Labels)+len(t.Taints)+len(t.Capacity)+len(t.Allocatable) == 0
 }
 
-// widened returns new traits that let in the pods of both: the labels of either, the taints of both, and
-// the larger of each amount. Where a label has two values, the receiver's counts.
+// widened returns traits that fit the pods of both: the labels that either has, the taints that both have, and the larger of each
+// amount. If a label has two values, the receiver's wins.
 func (t Traits) widened(other Traits) Traits {
 	return Traits{
 		Labels: union(other.Labels, t.Labels), Taints: bothHave(t.Taints, other.Taints),
@@ -57,8 +57,9 @@ func union[V any](first, second map[string]V) map[string]V {
 	return all
 }
 
-// PackedTraits are Traits as sorted lines of key=value, in parts that all Nodes share. The labels are spread over
-// several, so that one which differs on every Node does not cost a copy of the rest. The zero value is unknown traits.
+// PackedTraits are Traits in a form that takes little memory. Each part is sorted lines of key=value, and is interned, so Nodes
+// that are alike share it. The labels are spread over several parts, so that one label which differs on every Node does not force
+// a copy of all the others. The zero value means that the traits are unknown.
 type PackedTraits [partCount]unique.Handle[string]
 
 // The parts. Those before taintPart hold labels.
@@ -91,7 +92,7 @@ func (t Traits) Pack() (packed PackedTraits) {
 	return packed
 }
 
-// Known is false for a Node that an older build put in the roster.
+// Known is false for a Node that an older version of headcount stored in the roster.
 func (p PackedTraits) Known() bool {
 	return p != PackedTraits{}
 }
@@ -101,7 +102,7 @@ func (p PackedTraits) Unpack() Traits {
 	return commonTraits([]*Node{{Traits: p}})
 }
 
-// LacksTaintOf reports whether other has a taint that these traits have not.
+// LacksTaintOf reports whether other has a taint that these traits do not have.
 func (p PackedTraits) LacksTaintOf(other PackedTraits) bool {
 	if p[taintPart] == other[taintPart] {
 		return false
@@ -165,7 +166,8 @@ func commonTaints(nodes []*Node) (taints []api.Taint) {
 	return taints
 }
 
-// commonPart reads each distinct text once, so a thousand Nodes that are alike cost little more than one.
+// commonPart returns what all the Nodes have in part n. It parses each distinct text once, so a thousand Nodes that are alike cost
+// little more than one.
 func commonPart(nodes []*Node, n int) map[string]string {
 	var common map[string]string
 	seen := map[unique.Handle[string]]bool{}

@@ -64,7 +64,8 @@ func (s Rules) checkWithoutAzure() error {
 }
 
 func (s Azure) check(rules Rules) error {
-	// Naming the Cluster tells an install without Azure from one that has forgotten it.
+	// An install without Azure must name its Cluster API cluster. That tells it apart from one whose Azure settings were
+	// forgotten.
 	if s.Unused() && rules.ClusterAPICluster != "" {
 		return rules.checkWithoutAzure()
 	}
@@ -87,7 +88,7 @@ func (s State) check() error {
 	return errors.Join(store,
 		require("HEADCOUNT_STORE", s.Store != "", "it is required: a file path, or a blob container URL"),
 		checkURL("HEADCOUNT_TOPIC_ENDPOINT", s.TopicEndpoint),
-		require("HEADCOUNT_TOPIC_ENDPOINT", s.TopicKey == "" || s.TopicEndpoint != "", "HEADCOUNT_TOPIC_KEY needs it"),
+		require("HEADCOUNT_TOPIC_ENDPOINT", s.TopicKey == "" || s.TopicEndpoint != "", "it is required when HEADCOUNT_TOPIC_KEY is set"),
 	)
 }
 
@@ -107,7 +108,7 @@ func (s Server) check() error {
 	if s.GRPCListen != "" {
 		local, err := checkAddress("HEADCOUNT_GRPC_LISTEN", s.GRPCListen)
 		plain := err != nil || (local && cmp.Or(s.GRPCCert, s.GRPCKey, s.GRPCClientCA) == "")
-		const why = "mTLS needs the certificate, the key and the client CA, and only loopback may do without"
+		const why = "mTLS needs the certificate, the key and the client CA, and only a loopback address may be served without mTLS"
 		problems = append(problems, err,
 			require("HEADCOUNT_GRPC_CERT", plain || s.GRPCCert != "", why),
 			require("HEADCOUNT_GRPC_KEY", plain || s.GRPCKey != "", why),

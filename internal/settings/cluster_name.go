@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ClusterName is what people call the cluster. Its few characters are safe in a metric, a page and an event.
+// ClusterName is what people call the cluster. It allows only characters that are safe in a metric, a page and an event.
 type ClusterName string
 
 // UnmarshalText takes any name that AKS or Cluster API would give a cluster.

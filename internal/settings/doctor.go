@@ -8,10 +8,10 @@ import (
 // Doctor is the settings that the doctor command checks: those of serve or, with a queue, of functions.
 type Doctor struct {
 	Serve
-	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue; with it, the settings are taken for a Functions app's"`
+	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue; if it is set, doctor checks the settings as those of a Functions app"`
 }
 
-// The rights can be checked before there is a store.
+// check does not require a store, because doctor can check the rights before a store exists.
 func (s Doctor) check() error {
 	if s.Store == "" {
 		s.Store = os.DevNull

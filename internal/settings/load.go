@@ -30,7 +30,7 @@ func Wrong(variable, format string, args ...any) error {
 
 // Load reads one command's settings from the environment, and checks them.
 func Load[T interface{ check() error }]() (T, error) {
-	// Env files bring carriage returns, and templates bring empty values that mean "not set".
+	// Env files can add carriage returns, and templates can produce empty values that mean "not set".
 	for name, value := range ours() {
 		if value = strings.TrimSpace(value); value == "" {
 			_ = os.Unsetenv(name)

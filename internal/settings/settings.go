@@ -10,13 +10,13 @@ import (
 type Rules struct {
 	ClusterName       ClusterName    `envconfig:"HEADCOUNT_CLUSTER_NAME" desc:"shown in status, the page, metrics and events; default is the AKS or Cluster API cluster's name"`
 	DiscoveryTags     Discovery      `envconfig:"HEADCOUNT_DISCOVERY_TAGS" desc:"k=v,k=v that a set must carry; after label:, min= and max= are default bounds"`
-	Bounds            Bounds         `envconfig:"HEADCOUNT_BOUNDS" desc:"min:max:name,... beats the min and max tags"`
+	Bounds            Bounds         `envconfig:"HEADCOUNT_BOUNDS" desc:"min:max:name,... overrides the min and max tags"`
 	SweepInterval     time.Duration  `envconfig:"HEADCOUNT_SWEEP_INTERVAL" default:"1m" desc:"time between sweeps"`
 	FullRefresh       time.Duration  `envconfig:"HEADCOUNT_FULL_REFRESH" default:"30m" desc:"longest time between lists of a set's instances"`
 	Scaling           bool           `envconfig:"HEADCOUNT_SCALING" desc:"allow increase, decrease and delete-nodes"`
-	AKSCluster        AKSCluster     `envconfig:"HEADCOUNT_AKS_CLUSTER" desc:"resource ID of the AKS cluster; its agent pools are read, and take all writes"`
+	AKSCluster        AKSCluster     `envconfig:"HEADCOUNT_AKS_CLUSTER" desc:"resource ID of the AKS cluster; its pools are read and scaled through AKS"`
 	AutoscalerStatus  ConfigMap      `envconfig:"HEADCOUNT_AUTOSCALER_STATUS" default:"kube-system/cluster-autoscaler-status" desc:"status ConfigMap of an autoscaler that scales the sets by itself, or off"`
-	ShortageMemory    *time.Duration `envconfig:"HEADCOUNT_SHORTAGE_MEMORY" default:"3m" desc:"how long like pools are not offered after a failed allocation; 0 is off"`
+	ShortageMemory    *time.Duration `envconfig:"HEADCOUNT_SHORTAGE_MEMORY" default:"3m" desc:"how long pools of the same size and zone may not grow after a failed allocation; 0 is off"`
 	StartupTaints     TaintKeys      `envconfig:"HEADCOUNT_STARTUP_TAINTS" desc:"comma-separated keys of more taints that a new Node loses by itself"`
 	ScaleAKSPools     bool           `envconfig:"HEADCOUNT_SCALE_AKS_POOLS" desc:"also scale the agent pools of HEADCOUNT_AKS_CLUSTER"`
 	ScaleCAPZSets     bool           `envconfig:"HEADCOUNT_SCALE_CAPZ_SETS" desc:"also scale sets that Cluster API's Azure provider owns"`
@@ -68,7 +68,7 @@ type Server struct {
 
 // App says how to reach a running headcount.
 type App struct {
-	AppURL      string `envconfig:"HEADCOUNT_APP_URL" desc:"base URL of the Functions app, or of a serve"`
+	AppURL      string `envconfig:"HEADCOUNT_APP_URL" desc:"base URL of the Functions app, or of headcount serve"`
 	AppKey      string `envconfig:"HEADCOUNT_APP_KEY" desc:"function key of Events and Pools"`
 	AppScaleKey string `envconfig:"HEADCOUNT_APP_SCALE_KEY" desc:"function key of Scale"`
 }
@@ -126,7 +126,7 @@ type Plan struct {
 	Cluster
 }
 
-// Offline is the settings that count in plan --state and replay.
+// Offline is the settings that plan --state and replay use.
 type Offline struct {
 	Rules
 	KubeletConfig string `envconfig:"HEADCOUNT_KUBELET_CONFIG" desc:"name of the KubeletConfig to guard"`
@@ -135,7 +135,7 @@ type Offline struct {
 // Status is the settings of the status command.
 type Status struct {
 	App
-	Listen    string `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"address of a serve, where there is no HEADCOUNT_APP_URL"`
-	Token     string `envconfig:"HEADCOUNT_TOKEN" desc:"bearer token of a serve"`
-	ReadToken string `envconfig:"HEADCOUNT_READ_TOKEN" desc:"will do in its place, for reading"`
+	Listen    string `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"address of headcount serve, if there is no HEADCOUNT_APP_URL"`
+	Token     string `envconfig:"HEADCOUNT_TOKEN" desc:"bearer token of headcount serve"`
+	ReadToken string `envconfig:"HEADCOUNT_READ_TOKEN" desc:"can replace HEADCOUNT_TOKEN for reading"`
 }

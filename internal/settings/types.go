@@ -74,7 +74,7 @@ func (d *Discovery) UnmarshalText(value []byte) error {
 		into[name] = strings.TrimSpace(tag)
 	}
 	if labelled && len(d.Filter) == 0 {
-		// The autoscaler takes that for no set at all, and an empty filter would take every set.
+		// For the autoscaler this selects no scale set, but our empty filter would select all of them.
 		return errors.New("label: needs a tag to look for, besides min and max")
 	}
 	_, err := pool.ParseBounds(cmp.Or(d.Defaults["min"], "0"), cmp.Or(d.Defaults["max"], d.Defaults["min"], "0"))

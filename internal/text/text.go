@@ -1,4 +1,4 @@
-// Package text tames text that comes from outside: tags, Azure's messages, Node names.
+// Package text makes text from outside safe to show, such as tags, Azure's messages and Node names.
 package text
 
 import (
@@ -30,7 +30,7 @@ func Clip(s string, limit int) string {
 	return strings.ToValidUTF8(s[:limit], "") + "…"
 }
 
-// Digest is a short, stable name for its parts that reveals none of them.
+// Digest returns a short, stable hash of its parts.
 func Digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:10])

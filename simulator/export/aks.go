@@ -27,10 +27,10 @@ type AgentPool struct {
 	Properties agentPoolProperties `json:"properties"`
 	Set        string              `json:"-"` // the pool ID of its scale set, if a file has that
 	file       string
-	profile    bool // it is from the cluster's own list, which can lag
+	profile    bool // It comes from the cluster's agentPoolProfiles, which can be out of date.
 }
 
-// These two are spelled as ARM does. encoding/json ignores letter case, so they read az's spellings too.
+// clusterProperties and agentPoolProperties use ARM's spelling. encoding/json ignores letter case, so they read az's spelling too.
 type clusterProperties struct {
 	NodeResourceGroup        string     `json:"nodeResourceGroup"`
 	ProvisioningState        string     `json:"provisioningState,omitempty"`
@@ -72,7 +72,7 @@ func (p AgentPool) HasSet() bool {
 	return p.Properties.Type == "" || strings.EqualFold(p.Properties.Type, "VirtualMachineScaleSets")
 }
 
-// isAKS also knows an agent pool without its ID, as in the body of a PUT.
+// isAKS recognizes a cluster or an agent pool. It also recognizes an agent pool without an ID, as in the body of a PUT.
 func isAKS(item fields) bool {
 	_, _, ok := azureid.ParseCluster(item.text("id"))
 	if properties, nested := item.get("properties").(map[string]any); nested {

@@ -30,7 +30,8 @@ func (f *file) readAutoscalerStatus(o *object) error {
 	return nil
 }
 
-// finishAutoscalerStatus dates the export. A copy changes a file's own time, so only the Nodes can show that the status was old.
+// finishAutoscalerStatus works out when the export was made, from the Nodes' last heartbeats. A file's modification time is of no
+// use, because copying the file changes it.
 func (r *reader) finishAutoscalerStatus() {
 	status := r.state.Autoscaler
 	if status == nil {

@@ -122,7 +122,8 @@ func decode(item fields, into any) error {
 	return err
 }
 
-// model is what a set, or failing that one of its VMs, says about the set.
+// model returns the scale set as this resource describes it. The resource is the set itself, or one of its VMs if no file has the
+// set.
 func (r resource) model(id resourceID) sim.Set {
 	p := *cmp.Or(r.VirtualMachineProfile, &r.profile)
 	set := sim.Set{
@@ -200,7 +201,7 @@ func (f *file) readVM(id resourceID, item fields, in *batch) error {
 		}
 		m.ID, m.flexible, id = id.vm, true, owner
 	case err != nil:
-		// A Flexible set's own list: the path is not the ID that the VM and its Node go by.
+		// This VM is from a Flexible set's own list, where its ID differs from the one that the VM and its Node use.
 		m.ID, m.flexible, m.ResourceID = id.vm, true, ""
 	case id.vm != number && !strings.HasSuffix(id.vm, "_"+number):
 		return fmt.Errorf("VM %q: its instanceId %q contradicts its id", id.vm, number)

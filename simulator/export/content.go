@@ -33,7 +33,7 @@ func (f fields) has(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return f.get(key) != nil })
 }
 
-// file is one file on its way into the reader.
+// file is the file that is being read.
 type file struct {
 	*reader
 	path    string
@@ -84,7 +84,7 @@ func (f *file) read(value any, in *batch) error {
 	return f.tally(uselessError(notAnExport))
 }
 
-// tally records whether an item was of use, and returns only the errors that must stop the reading.
+// tally records whether an item was used or skipped. It returns only the errors that must stop the reading.
 func (f *file) tally(err error) error {
 	if why, ok := errors.AsType[uselessError](err); ok {
 		f.skipped[why]++

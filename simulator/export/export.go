@@ -48,8 +48,8 @@ func (s State) Load(azure *sim.Azure) error {
 // Read reads files and directories in the order given, each directory
 // recursively and by name. Where two files disagree the later wins, with a note.
 //
-// A damaged file is always an error. One that is whole but of no use is an
-// error if it was named, and a note if it was found in a directory.
+// A damaged file is always an error. An undamaged file without useful content is an error if the user named it, and only a note if
+// it was found in a directory.
 func Read(paths ...string) (State, error) {
 	r := reader{pools: map[string]*pool{}, objects: map[string]*object{}, usages: map[string]quotas{}}
 	for _, path := range paths {
@@ -81,7 +81,7 @@ type reader struct {
 	statusFile string // of the autoscaler's status
 }
 
-// uselessError is content that is whole but says nothing about sets or the cluster.
+// uselessError means that content is undamaged, but says nothing about the sets or the cluster.
 type uselessError string
 
 func (e uselessError) Error() string { return string(e) }

@@ -69,7 +69,7 @@ func (f *file) readObject(content map[string]any) error {
 	case o.GetName() == "":
 		return fmt.Errorf("a %s has no metadata.name, or one that is not text", kind)
 	}
-	// The accessors would answer "none" for a map with one unquoted value.
+	// GetLabels and GetAnnotations would silently return nothing if one value is not a string.
 	for _, field := range []string{"labels", "annotations"} {
 		if _, _, err := unstructured.NestedNullCoercingStringMap(content, "metadata", field); err != nil {
 			return fmt.Errorf("%s %q: each of its %s must be text: put the values in quotes", kind, o.GetName(), field)

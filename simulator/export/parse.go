@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// A Markdown link also begins with a bracket, hence the look at what follows.
+	// A Markdown link also begins with a bracket, so the pattern checks the next character too.
 	jsonStart = `\A\s*(\{|\[\s*([\[\]{"]|\z))`
 	// az's table has a rule under its header, its TSV has IDs between tabs, and kubectl's header is in capitals.
 	tableStart = `\A\s*(\w.*\n-+( +-+)+\s*\n|.*\t/subscriptions/|NAME(SPACE)? {2,}[A-Z])`

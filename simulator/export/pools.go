@@ -11,7 +11,7 @@ import (
 	"headcount.dev/headcount/simulator/sim"
 )
 
-// extent is how much of a set's VMs a listing claims to hold.
+// extent says whether a listing has all of a set's VMs, one page of them, or a single one.
 type extent int
 
 const (
@@ -144,7 +144,7 @@ func (r *reader) finishPools() error {
 	return nil
 }
 
-// remember adds a name unless it is there in some spelling, and returns the spelling kept.
+// remember adds a name to a sorted list, unless the list has it in any letter case. It returns the spelling that is in the list.
 func remember(names *[]string, name string) string {
 	i, found := slices.BinarySearchFunc(*names, name, func(a, b string) int {
 		return strings.Compare(strings.ToLower(a), strings.ToLower(b))

@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Azure opens regions every year, so they are known by the form of their names, which joins a geography to a direction.
+// Azure adds regions every year, so a region is recognized by the form of its name: a geography and a direction.
 const (
 	direction = `(north|south|east|west|central)+`
 	geography = `(us|europe|asia|india|uk|uae|australia|austria|belgium|brazil|canada|chile|china|denmark|finland|france|germany|greece|` +

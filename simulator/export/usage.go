@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// place is where a quota holds, in lower case.
+// place is the subscription and region of a quota, in lower case.
 type place struct{ subscription, region string }
 
 // usage is one quota, as ARM spells it.
@@ -70,7 +70,7 @@ func (f *file) addUsage(u usage) error {
 	return nil
 }
 
-// finishUsage gives each file of quotas its place, which the content does not name.
+// finishUsage works out the subscription and region of each quota file, because the file's content does not name them.
 func (r *reader) finishUsage() {
 	places := r.state.places()
 	r.state.usage = map[place]quotas{}
@@ -85,7 +85,7 @@ func (r *reader) finishUsage() {
 			continue
 		}
 		if len(fitting) != 1 {
-			r.note("%s: skipped: quotas do not say where they hold, so put a scale set's region in the file's name, as in usage-westeurope.json, "+
+			r.note("%s: skipped: the file does not say which region its quotas are for, so put a scale set's region in the file's name, as in usage-westeurope.json, "+
 				"and the subscription's ID too if there are several", path)
 			continue
 		}

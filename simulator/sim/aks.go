@@ -50,7 +50,7 @@ type agentPool struct {
 	managed
 	cluster *cluster
 	set     *scaleSet // nil for a VirtualMachines pool
-	stored  int       // the count that AKS returns to, which no reply has to show
+	stored  int       // This is the count that AKS resets the pool to. A reply may show another.
 	surge   int       // the extra VMs of an upgrade that has not succeeded yet
 	failure *armError // why it is Failed
 }

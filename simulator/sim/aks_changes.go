@@ -82,7 +82,7 @@ func (a *Azure) createPool(owner *cluster, c Change, ofItsType object) error {
 		"mode": "User", "osType": cmp.Or(c.OS, "Linux"), "osSKU": "Ubuntu", "osDiskSizeGB": cmp.Or(c.DiskGB, 128), "kubeletDiskType": "OS",
 		"maxPods": 110, "enableAutoScaling": false, "scaleDownMode": "Delete", "upgradeSettings": object{"maxSurge": "10%"},
 		"orchestratorVersion": version, "currentOrchestratorVersion": version, "nodeImageVersion": nodeImage(0),
-		// No SDK knows this one, so a client that sends back only what its SDK knows is found out.
+		// No SDK knows this property. It exposes a client that sends back only the properties that its SDK knows.
 		"futureProfile": object{"enabled": true},
 	}
 	if c.OS == "Windows" {

@@ -11,7 +11,7 @@ import (
 
 const aksPreempted = "AKSOperationPreempted"
 
-// occupy starts an operation on a cluster or a pool, which shows that state until release.
+// occupy starts an operation on a cluster or an agent pool, which shows this state until release is called.
 func (a *Azure) occupy(m *managed, poolID, state string) *operation {
 	op := a.begin(poolID)
 	op.shows, m.running = state, append(m.running, op)

@@ -12,7 +12,7 @@ func flatError(status int, code, subcode, message string) reply {
 	return jsonReply(status, object{"code": code, "details": nil, "message": message, "subcode": subcode})
 }
 
-// flatten gives a refusal the shape that AKS would. ARM itself answers a 403.
+// flatten converts an error reply to AKS's format. It leaves a 403 unchanged, because that comes from ARM and not from AKS.
 func flatten(rep reply) reply {
 	var body struct{ Error armError }
 	if rep.status == http.StatusForbidden || json.Unmarshal(rep.body, &body) != nil {

@@ -2,7 +2,7 @@ package sim
 
 import "slices"
 
-// Switch picks the other answer to something about AKS that is unknown, or differs between clusters.
+// Switch turns on the alternative for a behaviour of AKS that is unknown, or that differs between clusters.
 type Switch string
 
 // The switches of a cluster.
@@ -21,7 +21,7 @@ const (
 	DeleteDeallocates Switch = "deleteDeallocates" // deleteMachines follows scaleDownMode Deallocate
 	DeletesWhileBusy  Switch = "deletesWhileBusy"  // deleteMachines is accepted beside the pool's operation
 	DeleteHeals       Switch = "deleteHeals"       // deleteMachines ends the Failed state of a scale-up
-	ResetsAutoscaled  Switch = "resetsAutoscaled"  // a reset also strikes pools of the managed autoscaler
+	ResetsAutoscaled  Switch = "resetsAutoscaled"  // a reset also changes the pools that AKS's autoscaler manages
 	StoppedBadRequest Switch = "stoppedBadRequest" // a write to a stopped cluster gets 400, not 409
 	Lockdown          Switch = "lockdown"          // direct writes to the sets are denied
 )

@@ -18,7 +18,8 @@ type busyRefusal struct {
 	armError
 }
 
-// refuseBusy returns why the pool takes no write now, or nil. A write may be allowed beside the pool's own operation.
+// refuseBusy returns why the pool accepts no write now, or nil. If beside is set, the pool's own running operation is not a
+// reason.
 func (p *agentPool) refuseBusy(beside bool) *busyRefusal {
 	c := p.cluster
 	busy := func(op *operation, what string) *busyRefusal {

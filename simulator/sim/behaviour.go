@@ -17,8 +17,8 @@ const (
 	Uncounted Behaviour = "uncounted"
 	// Rollback never lists a failed creation, and takes its capacity back.
 	Rollback Behaviour = "rollback"
-	// Lagging shows a deleted instance in the capacity until Lag after the
-	// delete finished, or until a PATCH sets the number outright.
+	// Lagging keeps a deleted instance in the capacity until Lag after the delete has finished, or until a PATCH sets the
+	// capacity.
 	Lagging Behaviour = "lagging"
 	// Unlisted never lists a failed creation, and leaves its place in the capacity until the next write fills it.
 	Unlisted Behaviour = "unlisted"

@@ -36,8 +36,7 @@ const (
 	UpgradePool   Action = "upgradePool"   // set, surge, for, code (it fails with that)
 )
 
-// Faults, which wait for their moment. All but the last four take count, and
-// set to spare the other sets.
+// These are faults, which take effect on a later request. All but the last four take count, and set to limit the fault to one set.
 const (
 	FailCreates       Action = "failCreates"       // code, message, power, noView
 	DelayListing      Action = "delayListing"      // for
@@ -101,7 +100,7 @@ type Change struct {
 
 	Cluster    string         `json:"cluster,omitempty"` // group:name or a unique name; omitted, the only one
 	AgentPool  string         `json:"agentPool,omitempty"`
-	Properties map[string]any `json:"properties,omitempty"` // as ARM writes them; each replaces its namesake
+	Properties map[string]any `json:"properties,omitempty"` // as ARM writes them; each replaces the property of the same name
 	Switches   []Switch       `json:"switches,omitempty"`
 	ScaleLag   Duration       `json:"scaleLag,omitempty"`   // from a write of a pool until AKS writes its set; default 5s
 	SettleTime Duration       `json:"settleTime,omitempty"` // from the end of that until the operation's; default 5s
@@ -112,8 +111,8 @@ type Change struct {
 	Power   string `json:"power,omitempty"` // of a Failed instance; omitted, it has no power state
 	NoView  bool   `json:"noView,omitempty"`
 
-	// Count is how many requests a fault meets: one if omitted, or Always.
-	// For FailCreates it counts instances; omitted, all of the next growth fail.
+	// Count is how many requests a fault affects: one if omitted, or Always. For FailCreates it counts instances, and if it is
+	// omitted, all instances of the next increase fail.
 	Count      int      `json:"count,omitempty"`
 	Call       Call     `json:"call,omitempty"` // omitted: any ARM call
 	Page       int      `json:"page,omitempty"` // only this page of a list, from 1

@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// Delivery mistreats events as Event Grid may. Each rate is a chance from 0 to
-// 1 per event. It is not safe for concurrent use.
+// Delivery loses, repeats and reorders events, as Event Grid may. Each rate is a chance from 0 to 1 per event. It is not safe for
+// concurrent use.
 type Delivery struct {
 	Loss    float64 `json:"loss,omitempty"`
 	Repeat  float64 `json:"repeat,omitempty"`

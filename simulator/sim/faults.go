@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// fault is a Change that waits for its moment.
+// fault is a Change that takes effect on a later request.
 type fault struct {
 	Change
 	pool string // empty for any set
@@ -32,7 +32,7 @@ func (a *Azure) arm(c Change, pool string) {
 	a.faults = append(a.faults, &fault{Change: c, pool: pool, left: cmp.Or(c.Count, 1)})
 }
 
-// take uses up one turn of the oldest fault that matches, if there is one.
+// take returns the oldest fault that matches, or nil, and counts one use of it.
 func (a *Azure) take(matches func(*fault) bool) *fault {
 	i := slices.IndexFunc(a.faults, matches)
 	if i < 0 {
@@ -88,7 +88,7 @@ func (f *fault) refusal(now time.Time) reply {
 	return rep
 }
 
-// spoil applies the faults that strike after the request has taken effect.
+// spoil applies the faults that damage, delay or lose the reply after the request has taken effect.
 func (a *Azure) spoil(r *request, rep *reply) {
 	if a.takeRequestFault(r, GarbleReplies) != nil {
 		rep.body = []byte(`{"value":[{"id":"/subscr<html>upstream connect error`)

@@ -17,8 +17,8 @@ type Role struct {
 	NotActions []string `json:"notActions"`
 }
 
-// Front stands before the simulator as Resource Manager does before its providers. It checks the caller's
-// roles and lists them, and takes the writes that only the contract suite makes.
+// Front sits in front of the simulator, as Resource Manager does in front of its providers. It checks and lists the caller's
+// roles, and handles the writes that only verify-azure makes.
 type Front struct {
 	azure *Azure
 
@@ -85,7 +85,8 @@ func anyCovers(patterns []string, action string) bool {
 	})
 }
 
-// actionsOf derives them as Resource Manager does: the last provider, the types in the path below it, and a verb.
+// actionsOf returns the RBAC actions that a request needs. Like Resource Manager, it joins the last provider in the path, the
+// resource types below it, and a verb.
 func actionsOf(r *http.Request) []string {
 	const providers = "/providers/"
 	at := strings.LastIndex(r.URL.Path, providers)

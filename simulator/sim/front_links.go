@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// link is a right that a write takes on another resource.
+// link is a permission that a write needs on another resource.
 type link struct{ action, scope string }
 
 // refuseLinks answers a write whose caller lacks a right on a resource that it links to.

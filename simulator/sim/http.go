@@ -129,7 +129,7 @@ func (a *Azure) exchange(r *http.Request, origin string) (reply, error) {
 	return rep, nil
 }
 
-// serve counts a request and takes it through faults and throttling to its answer.
+// serve counts a request, applies faults and throttling, and answers it.
 func (a *Azure) serve(r *request) reply {
 	a.enter()
 	defer a.mu.Unlock()

@@ -54,7 +54,7 @@ type scaleSet struct {
 	noCapacity bool // the recording had none
 	gap        int  // capacity that has no instance, as recorded or as failures have left it
 	lagged     int  // finished deletes that the capacity still shows
-	writes     int  // accepted resizes; each ends the lag before it
+	writes     int  // the number of accepted resizes; each one resets lagged
 	resizes    int  // resizes still running
 }
 
@@ -66,7 +66,7 @@ type vm struct {
 	gone     bool
 	image    int
 
-	deletes   int // delete operations that hold it
+	deletes   int // the number of running delete operations that include it
 	deleteDue time.Time
 	lags      bool // Deleting, but still shown in the capacity
 }
@@ -225,12 +225,12 @@ func (a *Azure) remove(v *vm, cause Cause) {
 	a.drop(v)
 }
 
-// counts reports whether a PATCH takes the instance as part of its number.
+// counts reports whether the instance counts towards the capacity that a PATCH asks for.
 func (a *Azure) counts(v *vm) bool {
 	return v.state() != Deleting && !v.Standby && !v.Spare && (v.State != Failed || a.cfg.Behaviour != Uncounted)
 }
 
-// members is how many instances a PATCH would take as part of its number.
+// members is how many instances count towards the capacity that a PATCH asks for.
 func (a *Azure) members(s *scaleSet) int { return seq.Count(s.vms, a.counts) }
 
 // tally is how many instances the capacity shows, including deleted ones that it has not dropped yet.

@@ -29,7 +29,8 @@ func (a *Azure) dropSpare(v *vm) {
 	})
 }
 
-// tradeSpare makes the delete of a spare VM lower the capacity, since Azure has not chosen its spares yet.
+// tradeSpare makes another new VM the spare one if a spare VM is deleted. So the delete lowers the capacity, as it does in Azure,
+// which has not chosen its spare VMs at that point.
 func (a *Azure) tradeSpare(v *vm, deleted []*vm) {
 	n := slices.IndexFunc(v.set.vms, func(other *vm) bool {
 		return other.State == Creating && other.created.Equal(v.created) && a.counts(other) && !slices.Contains(deleted, other)

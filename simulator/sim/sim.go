@@ -127,7 +127,7 @@ func (a *Azure) NextChange() (time.Time, bool) {
 	return a.timers[0].at, true
 }
 
-// enter takes the lock and plays what has come due, each at its own moment.
+// enter takes the lock, and runs the timers that are due. Each runs with the clock set to its own due time.
 func (a *Azure) enter() {
 	now := a.cfg.Now()
 	a.mu.Lock()

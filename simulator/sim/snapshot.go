@@ -38,7 +38,7 @@ type Set struct {
 	PlacementGroup bool      `json:"placementGroup,omitempty"` // it is in a proximity placement group
 	Overprovision  bool      `json:"overprovision,omitempty"`
 	Numbering      Numbering `json:"numbering,omitempty"`
-	QuietETag      bool      `json:"quietETag,omitempty"` // anyone's write of the capacity that it shows never moves the ETag, even if VMs come of it
+	QuietETag      bool      `json:"quietETag,omitempty"` // a write that repeats the current capacity never changes the ETag, even if it creates VMs
 }
 
 // Numbering says which instance ID a Uniform set's next VM gets.
@@ -129,7 +129,7 @@ type Snapshot struct {
 	DirectWrites []DirectWrite `json:"directWrites,omitempty"`
 }
 
-// Snapshot returns the truth. Like Set and Counts, it costs no call and meets no fault.
+// Snapshot returns the true state. Like Set and Counts, it is not counted as a call, and no fault affects it.
 func (a *Azure) Snapshot() Snapshot {
 	a.enter()
 	defer a.mu.Unlock()

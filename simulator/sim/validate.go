@@ -62,7 +62,7 @@ func forms() []form {
 	}
 }
 
-// Validate reports what is wrong with the change, whatever Azure holds.
+// Validate reports what is wrong with the change itself, without looking at the simulator's state.
 func (c Change) Validate() error {
 	var actions []Action
 	for _, f := range forms() {

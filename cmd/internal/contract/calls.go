@@ -18,14 +18,14 @@ import (
 const (
 	version   = "?api-version=" + azureid.ComputeVersion
 	succeeded = "Succeeded"
-	// operationTime outlasts a VM's creation with a failing extension.
+	// operationTime is longer than it takes to create a VM whose extension fails.
 	operationTime = 30 * time.Minute
 	maxPages      = 20
 )
 
 type object = map[string]any
 
-// set is read from the wire, so that nothing in the product's own reading can hide a difference.
+// set is a scale set as Azure sends it. The suite does not use headcount's own parser, because that could hide a difference.
 type set struct {
 	ETag       string
 	Tags       map[string]string
@@ -51,7 +51,7 @@ type vm struct {
 	Properties       struct{ ProvisioningState string }
 }
 
-// id is what the set's own calls take.
+// id returns the ID by which the scale set's API knows the VM.
 func (v vm) id() string { return cmp.Or(v.InstanceID, v.Name) }
 
 func ids(vms []vm) []string {
@@ -78,7 +78,7 @@ func (s Suite) membersLink() string {
 		strings.ReplaceAll(url.QueryEscape("'virtualMachineScaleSet/id' eq '"+s.id()+"'"), "+", "%20")
 }
 
-// send waits out throttling, and makes a read again after a passing fault.
+// send makes a call. It retries after throttling, and retries a read after a temporary error.
 func (s Suite) send(ctx context.Context, method, link, ifMatch string, body, into any) (http.Header, error) {
 	for tries := 1; ; tries++ {
 		if ctx.Err() != nil {
@@ -97,8 +97,8 @@ func (s Suite) read(ctx context.Context) (found set, err error) {
 	return found, err
 }
 
-// look reads the set, and then its VMs.
-func (s Suite) look(ctx context.Context) (found set, vms []vm, err error) {
+// readWithVMs reads the set, and then its VMs.
+func (s Suite) readWithVMs(ctx context.Context) (found set, vms []vm, err error) {
 	if found, err = s.read(ctx); err != nil {
 		return found, nil, err
 	}
@@ -126,7 +126,7 @@ func (s Suite) list(ctx context.Context, link string) (vms []vm, _ error) {
 			return vms, nil
 		}
 	}
-	return nil, errors.New("the list of VMs is not whole")
+	return nil, errors.New("the list of VMs is incomplete")
 }
 
 // begin sends a write, and returns the link to its operation, or "" if it has none.
@@ -178,14 +178,14 @@ func (s Suite) resize(ctx context.Context, n int) ([]vm, error) {
 	if err := s.write(ctx, http.MethodPatch, s.link(""), capacity(n)); err != nil {
 		return nil, err
 	}
-	_, vms, err := s.lookFor(ctx, n)
+	_, vms, err := s.awaitVMs(ctx, n)
 	return vms, err
 }
 
-// lookFor waits for a list of n VMs, since a list can lag.
-func (s Suite) lookFor(ctx context.Context, n int) (set, []vm, error) {
+// awaitVMs waits until the set lists n VMs, because the list can lag behind a write.
+func (s Suite) awaitVMs(ctx context.Context, n int) (set, []vm, error) {
 	for began := s.Now(); ; s.Sleep(ctx, 2*s.Interval) {
-		found, vms, err := s.look(ctx)
+		found, vms, err := s.readWithVMs(ctx)
 		if err != nil || len(vms) == n {
 			return found, vms, err
 		}

@@ -19,7 +19,7 @@ const (
 	MostVMs = 3
 	// mark names the tag and the extension that the suite adds.
 	mark = "headcount-verify"
-	// restoreTime outlasts a slow delete.
+	// restoreTime is longer than a slow delete takes.
 	restoreTime = time.Hour
 )
 
@@ -47,7 +47,7 @@ type Result struct {
 	Checks    []api.Check `json:"checks"`
 }
 
-// run is one pass through the suite.
+// run is one run of the suite.
 type run struct {
 	Suite
 	Result
@@ -64,7 +64,7 @@ func (s Suite) Vet(ctx context.Context) error {
 }
 
 func (s Suite) vet(ctx context.Context) (set, error) {
-	found, vms, err := s.look(ctx)
+	found, vms, err := s.readWithVMs(ctx)
 	switch {
 	case err != nil:
 		return found, err
@@ -109,30 +109,30 @@ func (s Suite) Run(ctx context.Context) (Result, error) {
 	return r.Result, err
 }
 
-// restore tries every part, whatever becomes of the others.
+// restore puts the set back as it was. It tries every step, even if an earlier one fails.
 func (r *run) restore(ctx context.Context) error {
-	failures := []error{r.persist(ctx, func() error { return r.empty(ctx) })}
+	failures := []error{r.retry(ctx, func() error { return r.empty(ctx) })}
 	if r.extended {
-		failures = append(failures, r.persist(ctx, func() error {
+		failures = append(failures, r.retry(ctx, func() error {
 			return fault.Ignore(r.write(ctx, http.MethodDelete, r.link("/extensions/"+mark), nil), fault.NotFound)
 		}))
 	}
 	if r.tagged {
-		failures = append(failures, r.persist(ctx, func() error { return r.tag(ctx, "Delete") }))
+		failures = append(failures, r.retry(ctx, func() error { return r.tag(ctx, "Delete") }))
 	}
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
-	now, _, err := r.look(ctx)
+	now, _, err := r.readWithVMs(ctx)
 	if err == nil && (now.hasExtension() || !maps.Equal(now.Tags, r.found.Tags)) {
 		return errors.New("its tags or extensions differ from before")
 	}
 	return err
 }
 
-// empty deletes by name as well, since a capacity need not count Failed instances.
+// empty removes all VMs. It also deletes them by name, because the capacity may not count Failed instances.
 func (r *run) empty(ctx context.Context) error {
-	now, vms, err := r.look(ctx)
+	now, vms, err := r.readWithVMs(ctx)
 	if err == nil && len(vms) > 0 {
 		err = r.write(ctx, http.MethodPost, r.link("/delete"), named(vms...))
 	}
@@ -140,7 +140,7 @@ func (r *run) empty(ctx context.Context) error {
 		err = r.write(ctx, http.MethodPatch, r.link(""), capacity(0))
 	}
 	if err == nil {
-		now, vms, err = r.look(ctx)
+		now, vms, err = r.readWithVMs(ctx)
 	}
 	if err == nil && (now.SKU.Capacity > 0 || len(vms) > 0) {
 		return fmt.Errorf("it has a capacity of %d, and %d instances", now.SKU.Capacity, len(vms))
@@ -148,8 +148,8 @@ func (r *run) empty(ctx context.Context) error {
 	return err
 }
 
-// persist is for a write that may meet an operation which is still under way.
-func (r *run) persist(ctx context.Context, try func() error) error {
+// retry repeats a write that may conflict with an operation which is still running.
+func (r *run) retry(ctx context.Context, try func() error) error {
 	err := try()
 	for tries := 1; err != nil && tries < 10 && ctx.Err() == nil; tries++ {
 		r.Sleep(ctx, 6*r.Interval)

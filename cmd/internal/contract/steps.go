@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 )
 
-// lagTime is how long a finished write gets to show.
+// lagTime is how long the suite waits for a finished write to show in a read.
 const lagTime = 10 * time.Minute
 
 type step struct {
@@ -20,7 +20,7 @@ type step struct {
 	try  func(context.Context) error
 }
 
-// steps each begin where the last ended. The numbers are the VMs that they leave.
+// steps lists the steps in order. Each starts with the VMs that the last one left, and the numbers say how many those are.
 func (r *run) steps() []step {
 	return []step{
 		{"reading", r.reads},                          // 0
@@ -41,7 +41,7 @@ func answer(err error) string {
 	return "Azure answered " + err.Error()
 }
 
-// unanswered keeps an error that says nothing about an assumption.
+// unanswered returns err if it says nothing about an assumption, such as throttling or a missing right. Otherwise it returns nil.
 func unanswered(err error) error {
 	if fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Throttled) || err != nil && strings.HasSuffix(fault.Of(err).Code, "AuthorizationFailed") {
 		return err
@@ -92,13 +92,13 @@ func (r *run) grow(ctx context.Context) error {
 	if err := r.finish(ctx, operation); err != nil {
 		return err
 	}
-	_, _, err = r.lookFor(ctx, 2)
+	_, _, err = r.awaitVMs(ctx, 2)
 	return err
 }
 
-// keepsETag judges a change that should leave the ETag and the capacity.
+// keepsETag checks that a change leaves the ETag and the capacity as they were.
 func (r *run) keepsETag(ctx context.Context, assumption string, change func(before set, vms []vm) error) error {
-	before, vms, err := r.lookFor(ctx, 2)
+	before, vms, err := r.awaitVMs(ctx, 2)
 	if err == nil {
 		err = change(before, vms)
 	}
@@ -139,7 +139,7 @@ func (r *run) leaveAlone(ctx context.Context) error {
 }
 
 func (r *run) scaleIn(ctx context.Context) error {
-	_, before, err := r.lookFor(ctx, 2)
+	_, before, err := r.awaitVMs(ctx, 2)
 	if err == nil {
 		_, err = r.resize(ctx, MostVMs)
 	}
@@ -160,7 +160,7 @@ func (r *run) deallocate(ctx context.Context) error {
 }
 
 func (r *run) deleteOne(ctx context.Context) error {
-	before, vms, err := r.lookFor(ctx, 2)
+	before, vms, err := r.awaitVMs(ctx, 2)
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (r *run) awaitBoth(ctx context.Context, first, second string) (a, b ending,
 func (r *run) followCapacity(ctx context.Context) error {
 	const assumption = "a delete lowers the capacity"
 	ended := r.Now()
-	now, _, err := r.lookFor(ctx, 1)
+	now, _, err := r.awaitVMs(ctx, 1)
 	for ; err == nil && now.SKU.Capacity != 1 && r.Now().Sub(ended) < lagTime; now, err = r.read(ctx) {
 		r.Sleep(ctx, r.Interval)
 	}
@@ -233,8 +233,8 @@ func (r *run) overlap(ctx context.Context) error {
 	} else {
 		r.judge(assumption, a.Status == succeeded && b.Status == succeeded, "two deletes ended %s and %s", a, b)
 	}
-	// Writing 0 ends any lag, which the next step would take for its own VM.
-	if err := r.persist(ctx, func() error { return r.empty(ctx) }); err != nil {
+	// Writing 0 ends any lag in the capacity. Otherwise the next step would mistake a deleted VM for its own.
+	if err := r.retry(ctx, func() error { return r.empty(ctx) }); err != nil {
 		return err
 	}
 	_, err = r.resize(ctx, 0)
@@ -263,8 +263,8 @@ func (r *run) failACreation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.Sleep(ctx, 12*r.Interval) // for Azure to take anything back
-	after, vms, err := r.look(ctx)
+	r.Sleep(ctx, 12*r.Interval) // This gives Azure time to roll the creation back.
+	after, vms, err := r.readWithVMs(ctx)
 	if err != nil {
 		return err
 	}
@@ -280,7 +280,7 @@ func (r *run) failACreation(ctx context.Context) error {
 
 const followsOne = "the capacity follows one of the known behaviours"
 
-// nameBehaviour takes the counts after one creation has failed in an empty set.
+// nameBehaviour finds the capacity behaviour from the counts after one creation has failed in an empty set.
 func (r *run) nameBehaviour(listed, counted int) {
 	type signs struct {
 		listed, counted int

@@ -45,7 +45,7 @@ func Once(ctx context.Context, w io.Writer, asJSON bool) error {
 	return nil
 }
 
-// play prints a chapter for each step that says something, and calls pause after it.
+// play prints a chapter for each step that has a "say" text, and calls pause after each chapter.
 func play(ctx context.Context, w io.Writer, o replay.Options, pause func(*replay.Player)) (replay.Run, error) {
 	scenario, err := Story()
 	if err != nil {

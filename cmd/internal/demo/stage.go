@@ -19,7 +19,7 @@ const (
 	storyLength = 30 * time.Minute
 )
 
-// Stage plays the story again and again, at a pace for people, and serves the routes of the current run.
+// Stage plays the story in a loop, slowly enough for people to follow, and serves the routes of the current run.
 type Stage struct {
 	out    io.Writer
 	routes atomic.Pointer[http.Handler]

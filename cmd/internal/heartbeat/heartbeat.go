@@ -14,63 +14,63 @@ import (
 
 const (
 	interval = 30 * time.Second
-	// pause is how often a heartbeat that is due asks whether it may go.
-	pause = 50 * time.Millisecond
+	// pollInterval is how often a heartbeat that is due checks whether it can be sent.
+	pollInterval = 50 * time.Millisecond
 )
 
-// Heart keeps count of the changes that the app is owed. They may be delivered in any order, and several at once.
+// Heart tracks the changes that have not reached the app yet. They may be delivered in any order, and several at once.
 type Heart struct {
 	// Calls says when the autoscaler last called, if the agent serves one. Set it before Run.
 	Calls func() (since time.Time, called bool)
 
-	mu    sync.Mutex
-	token string // a new one tells the app that changes may be missing
-	seen  int    // how many changes there have been
-	owed  map[events.Change]span
+	mu          sync.Mutex
+	token       string // A new token tells the app that it may have missed changes.
+	seen        int    // how many changes there have been
+	undelivered map[events.Change]span
 }
 
-// span is the numbers of the first and the last time that a change was seen and not delivered.
+// span has the sequence numbers of the first and the last undelivered occurrence of a change.
 type span struct{ first, last int }
 
 // New returns a Heart with a token of its own.
 func New() *Heart {
-	return &Heart{token: rand.Text(), owed: map[events.Change]span{}}
+	return &Heart{token: rand.Text(), undelivered: map[events.Change]span{}}
 }
 
-// Saw takes in a change, before it is queued for delivery.
+// Saw records a change. Call it before the change is queued for delivery.
 func (h *Heart) Saw(change events.Change) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.seen++
-	s, owed := h.owed[change]
-	if s.last = h.seen; !owed {
+	s, undelivered := h.undelivered[change]
+	if s.last = h.seen; !undelivered {
 		s.first = h.seen
 	}
-	h.owed[change] = s
+	h.undelivered[change] = s
 }
 
-// Delivering takes in that a delivery begins. Call the result if it succeeds.
+// Delivering records that a delivery begins. Call the returned function if the delivery succeeds.
 func (h *Heart) Delivering(batch []events.Change) (delivered func()) {
 	began := h.count()
 	return func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		for _, change := range batch {
-			if s := h.owed[change]; s.last > began {
-				h.owed[change] = span{first: max(s.first, began+1), last: s.last} // the app may have looked before the repeat
+			if s := h.undelivered[change]; s.last > began {
+				h.undelivered[change] = span{first: max(s.first, began+1), last: s.last} // The app may have read the Node before it changed again.
 			} else {
-				delete(h.owed, change)
+				delete(h.undelivered, change)
 			}
 		}
 	}
 }
 
-// Dropped takes in that a change was given up. The list that the new token prompts makes up for all before it.
+// Dropped records that a change was given up. The new token makes the app list all Nodes, which covers every earlier change.
 func (h *Heart) Dropped() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.token = rand.Text()
-	clear(h.owed)
+	clear(h.undelivered)
 }
 
 // Run sends a heartbeat at once and then at each interval, until ctx ends. Each waits until the Nodes are
@@ -78,13 +78,13 @@ func (h *Heart) Dropped() {
 func (h *Heart) Run(ctx context.Context, watching func() bool, send func(context.Context, []events.Change) error, log *slog.Logger) {
 	await := func(done func() bool) bool {
 		for ctx.Err() == nil && !done() {
-			work.Sleep(ctx, pause)
+			work.Sleep(ctx, pollInterval)
 		}
 		return ctx.Err() == nil
 	}
 	for await(watching) {
 		earlier := h.count()
-		if !await(func() bool { return !h.owes(earlier) }) {
+		if !await(func() bool { return !h.hasUndelivered(earlier) }) {
 			return
 		}
 		if err := send(ctx, []events.Change{h.beat()}); err != nil && ctx.Err() == nil {
@@ -100,11 +100,11 @@ func (h *Heart) count() int {
 	return h.seen
 }
 
-// owes reports whether one of the first count changes has yet to be delivered.
-func (h *Heart) owes(count int) bool {
+// hasUndelivered reports whether one of the first count changes has not been delivered yet.
+func (h *Heart) hasUndelivered(count int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, s := range h.owed {
+	for _, s := range h.undelivered {
 		if s.first <= count {
 			return true
 		}
@@ -118,7 +118,7 @@ func (h *Heart) beat() events.Change {
 	beat := events.Change{Kind: events.Heartbeat, Name: h.token}
 	if h.Calls != nil {
 		beat.Autoscaler = events.NotCalling
-		// Two heartbeats tell of each call, so that one may be lost.
+		// Each call is reported in two heartbeats, in case one is lost.
 		if at, called := h.Calls(); called && time.Since(at) <= 2*interval {
 			beat.Autoscaler = events.Calling
 		}

@@ -14,16 +14,17 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// authorityKey is where a Secret has the authority's certificate.
+// authorityKey is the key of the CA certificate in a Secret.
 const authorityKey = "ca.crt"
 
-// newCertificates returns the data of two Secrets. Whoever holds a certificate of their authority may delete VMs, so its key is not kept.
+// newCertificates returns the data of the server's and the client's Secret. It discards the CA's private key, because any client
+// certificate from this CA allows deleting VMs.
 func newCertificates(host string) (server, client map[string][]byte, err error) {
 	signer, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
 	}
-	// It lasts ten years, and begins early because the Nodes' clocks may differ.
+	// The CA is valid for ten years. It starts an hour ago, because the Nodes' clocks may differ.
 	authority, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "headcount gRPC", NotBefore: time.Now().Add(-time.Hour)}, signer)
 	if err != nil {
 		return nil, nil, err

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// These annotations on the claim tell of the last move. The chart reads them too.
+// These annotations on the PersistentVolumeClaim record the last move of the ledger. The chart reads them too.
 const (
 	movedFrom = "headcount.dev/moved-from"
 	movedTo   = "headcount.dev/moved-to"
@@ -21,7 +21,7 @@ type Ledger struct {
 	Store string                     `json:"store"`
 	File  string                     `json:"file"`  // the store on the volume
 	Claim *unstructured.Unstructured `json:"claim"` // for the volume
-	Mover corev1.Pod                 `json:"mover"` // it mounts the volume and runs move-ledger, and lacks only the two stores
+	Mover corev1.Pod                 `json:"mover"` // This pod mounts the volume and runs move-ledger. followStore adds the two stores to its arguments.
 }
 
 // followStore moves the ledger onto the volume or off it. Only one pod can have the volume, and two
@@ -42,7 +42,7 @@ func (ns namespace) followStore(ctx context.Context, to Ledger) error {
 	return ns.annotate(ctx, claims, appName, map[string]string{movedFrom: from, movedTo: to.Store})
 }
 
-// currentStore is empty before a first install, and for an agent.
+// currentStore returns the store that headcount uses now. It returns "" before the first install, and for an agent.
 func (ns namespace) currentStore(ctx context.Context) (string, error) {
 	settings, err := ns.core("configmaps").Get(ctx, appName, metav1.GetOptions{})
 	if err != nil {
@@ -53,7 +53,7 @@ func (ns namespace) currentStore(ctx context.Context) (string, error) {
 	case ignoreNotFound(err) != nil:
 		return "", err
 	case err == nil && claim.GetAnnotations()[movedFrom] == store:
-		return claim.GetAnnotations()[movedTo], nil // that upgrade ended after its move, and before its settings
+		return claim.GetAnnotations()[movedTo], nil // An earlier upgrade moved the ledger, but stopped before it updated the ConfigMap.
 	}
 	return store, nil
 }

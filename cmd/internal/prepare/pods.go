@@ -16,15 +16,17 @@ import (
 )
 
 const (
-	// stoppedTime leaves time to start headcount again. Helm takes the hook's rights away 5 minutes after it has made its Job.
+	// stoppedTime is the longest that headcount stays stopped. It leaves time to start headcount again, because Helm removes the
+	// hook's RBAC objects 5 minutes after it creates the Job.
 	stoppedTime = 3*time.Minute + 30*time.Second
 	restoreTime = 20 * time.Second
 	pollTime    = 500 * time.Millisecond
 )
 
-// whileStopped leaves headcount stopped, unless the work fails.
+// whileStopped stops headcount and calls work. It starts headcount again only if work fails.
 //
-// It deletes the Deployment. Scaling it to zero would take the field from Helm, whose next apply would be refused.
+// It stops headcount by deleting the Deployment. Scaling it to zero would make the hook the owner of the replicas field, and
+// Helm's next server-side apply would fail with a conflict.
 func (ns namespace) whileStopped(ctx context.Context, work func(context.Context) error) (err error) {
 	deployments := ns.client.Resource(schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}).Namespace(ns.name)
 	running, err := deployments.Get(ctx, appName, metav1.GetOptions{})
@@ -61,7 +63,8 @@ func restore(ctx context.Context, deployments dynamic.ResourceInterface, was *un
 	if err != nil {
 		return err
 	}
-	// Creating it has made every field ours, so Helm gets them back. With no version, this cannot lose a race with the controller.
+	// Creating the Deployment made the hook the owner of every field, so restore Helm's managedFields. The update has no
+	// resourceVersion, so it cannot conflict with the Deployment controller.
 	restored.SetManagedFields(was.GetManagedFields())
 	restored.SetResourceVersion("")
 	_, err = deployments.Update(ctx, restored, metav1.UpdateOptions{})
@@ -81,7 +84,7 @@ func (ns namespace) runPod(ctx context.Context, pod *corev1.Pod) error {
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), restoreTime)
 		defer cancel()
-		_ = ns.core("pods").Delete(ctx, created.GetName(), metav1.DeleteOptions{}) // one that has ended holds no volume anyway
+		_ = ns.core("pods").Delete(ctx, created.GetName(), metav1.DeleteOptions{}) // A pod that has ended frees its volume even if this fails.
 	}()
 	err = wait.PollUntilContextCancel(ctx, pollTime, true, func(ctx context.Context) (bool, error) {
 		if now, err := ns.core("pods").Get(ctx, created.GetName(), metav1.GetOptions{}); err == nil {
@@ -93,12 +96,12 @@ func (ns namespace) runPod(ctx context.Context, pod *corev1.Pod) error {
 	case err != nil:
 		return fmt.Errorf("the pod %s was still %s, and its Events say why: %w", pod.Name, pod.Status.Phase, err)
 	case pod.Status.Phase == corev1.PodFailed:
-		return errors.New(lastWords(pod))
+		return errors.New(failureMessage(pod))
 	}
 	return nil
 }
 
-func lastWords(pod *corev1.Pod) string {
+func failureMessage(pod *corev1.Pod) string {
 	for _, container := range pod.Status.ContainerStatuses {
 		if end := container.State.Terminated; end != nil && end.Message != "" {
 			return end.Message

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// appName is that of headcount's Deployment, ConfigMap and claim, and labels its pods.
+	// appName is the name of headcount's Deployment, ConfigMap and PersistentVolumeClaim, and the label of its pods.
 	appName = "headcount"
 	claims  = "persistentvolumeclaims"
 )
@@ -30,7 +30,7 @@ type Plan struct {
 	Ledger       *Ledger           `json:"ledger"`
 }
 
-// namespace is the release's.
+// namespace is the namespace of the Helm release.
 type namespace struct {
 	name   string
 	client dynamic.Interface

@@ -17,7 +17,7 @@ import (
 type Certificates struct {
 	Server string `json:"server"`
 	Client string `json:"client"`
-	Host   string `json:"host"` // by which the autoscaler calls the server
+	Host   string `json:"host"` // This is the host name that the autoscaler dials.
 }
 
 func (ns namespace) ensureTokens(ctx context.Context, name string, labels map[string]string) error {
@@ -34,7 +34,8 @@ func (ns namespace) ensureTokens(ctx context.Context, name string, labels map[st
 	return ns.putSecret(ctx, name, corev1.SecretTypeOpaque, labels, missing)
 }
 
-// ensureCertificates replaces both unless they come from one authority, whose key is not there to sign another.
+// ensureCertificates keeps the two certificates if they have the same CA. Otherwise it replaces both, because the CA's key was
+// discarded and cannot sign a replacement for only one.
 func (ns namespace) ensureCertificates(ctx context.Context, names Certificates, labels map[string]string) error {
 	server, err := ns.secretData(ctx, names.Server)
 	if err != nil {

@@ -16,15 +16,17 @@ import (
 
 const (
 	recheckWorkers = 8
-	// patience is how long a worker waits for one recheck. Then it starts the next, so that pools whose calls hang hold up no other.
-	patience = 250 * time.Millisecond
-	// maxRechecks bounds those under way, and so their memory.
+	// recheckWait is how long a worker waits for one recheck before it starts the next. So a pool whose calls hang does not delay
+	// the other pools.
+	recheckWait = 250 * time.Millisecond
+	// maxRechecks limits how many rechecks run at once, and so how much memory they use.
 	maxRechecks = 64
-	// takeOverTime bounds what a slow store adds to a start. A lease that is not taken over soon runs out.
+	// takeOverTime limits how long a slow store can delay the start. A lease that is not taken over expires soon anyway.
 	takeOverTime = 5 * time.Second
 )
 
-// Queue holds rechecks in memory. A restart loses them, and its full refresh makes up for that, as does another replica's next sweep.
+// Queue keeps rechecks in memory. A restart loses them, but the full refresh at the start covers them, and so does another
+// replica's next sweep.
 type Queue struct {
 	tasks workqueue.TypedRateLimitingInterface[handlers.Task]
 }
@@ -49,7 +51,7 @@ func (q *Queue) Run(ctx context.Context, reconciler *handlers.Reconciler, log *s
 	for range recheckWorkers {
 		workers.Go(func() {
 			for task, stopped := q.tasks.Get(); !stopped && ctx.Err() == nil; task, stopped = q.tasks.Get() {
-				awaited, done := context.WithTimeout(ctx, patience)
+				awaited, done := context.WithTimeout(ctx, recheckWait)
 				rechecks.Go(func() error {
 					defer done()
 					q.recheck(ctx, reconciler, task, log)
@@ -64,7 +66,7 @@ func (q *Queue) Run(ctx context.Context, reconciler *handlers.Reconciler, log *s
 }
 
 func (q *Queue) recheck(ctx context.Context, reconciler *handlers.Reconciler, task handlers.Task, log *slog.Logger) {
-	const maxTries = 5 // as the Functions host; after that the sweep takes over
+	const maxTries = 5 // The Functions host tries as often. After that, the next sweep reads the pool.
 	defer q.tasks.Done(task)
 	err := reconciler.Recheck(ctx, task)
 	logFailure(ctx, log, "recheck failed", err)
@@ -75,8 +77,8 @@ func (q *Queue) recheck(ctx context.Context, reconciler *handlers.Reconciler, ta
 	}
 }
 
-// TakeOver must come before all other work, whose leases it would revoke. It reports whether the stored ledger has pools to serve.
-// A shared store is one that another replica may be using.
+// TakeOver ends the leases that an earlier process left. Call it before any other work, because it would end that work's leases
+// too. It reports whether the ledger has pools to serve. Set shared if another replica may be using the store.
 func TakeOver(ctx context.Context, reconciler *handlers.Reconciler, shared bool, log *slog.Logger) bool {
 	takeOver := reconciler.TakeOver
 	if shared {

@@ -7,14 +7,14 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// prepareTime is how long we wait for a Ready Node to finish preparing. Some never seem to, such as
-// one whose GPUs are offered under a name that we do not know, or by dynamic resource allocation.
+// prepareTime is how long headcount waits for a Ready Node to finish preparing. Some Nodes never seem to finish, for example if
+// their GPUs are offered under an unknown name or by dynamic resource allocation.
 const prepareTime = 15 * time.Minute
 
-// witnesses returns the Nodes that show what the pool's next would be: those created after a time that
-// can take pods. It reports false if the census cannot tell.
-func witnesses(env pool.Env, after time.Time, inventory *pool.Inventory, matching *Matching, census Census) (found []*Node, known bool) {
-	if census.Index == nil {
+// typicalNodes returns the Nodes that show what the pool's next Node would be like: those that can run pods and were not created
+// before the given time. known is false if the snapshot is missing or too old to tell.
+func typicalNodes(env pool.Env, after time.Time, inventory *pool.Inventory, matching *Matching, snapshot Census) (found []*Node, known bool) {
+	if snapshot.Index == nil {
 		return nil, len(inventory.Instances) == 0
 	}
 	ofSize := map[PackedTraits]bool{}
@@ -23,8 +23,8 @@ func witnesses(env pool.Env, after time.Time, inventory *pool.Inventory, matchin
 		if !instance.Node.Ready || instance.Node.Mismatched || instance.Owner != "" {
 			continue
 		}
-		node := census.Index.named(instance.Node.Name)
-		if node == nil || !node.Traits.Known() || matching.Fence.behind(env, census, node.Name) {
+		node := snapshot.Index.named(instance.Node.Name)
+		if node == nil || !node.Traits.Known() || matching.Fence.behind(env, snapshot, node.Name) {
 			return nil, false
 		}
 		if _, judged := ofSize[node.Traits]; !judged {
@@ -38,10 +38,10 @@ func witnesses(env pool.Env, after time.Time, inventory *pool.Inventory, matchin
 	return found, true
 }
 
-// hasSize catches the Nodes of a size that the set gave up before we knew it.
+// hasSize is false for a Node of a VM size that the set stopped using before headcount first read it.
 func hasSize(node *Node, size string) bool {
 	label := node.Traits.label("node.kubernetes.io/instance-type")
-	// Some distributions put their own name there, and a set of mixed sizes has no size.
+	// Some distributions put their own name in this label, and a set of mixed sizes has no single size.
 	isSize := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "standard_") }
 	return !isSize(label) || !isSize(size) || strings.EqualFold(label, size)
 }
