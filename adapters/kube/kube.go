@@ -44,6 +44,7 @@ type Cluster struct {
 	writes *semaphore.Weighted
 
 	watching, watchOpen atomic.Bool
+	watchEnded          atomic.Int64 // This is when the last open watch ended, in Unix milliseconds.
 	listing             atomic.Bool  // The informer has received a part of a list, and waits for the rest.
 	unstoredLists       atomic.Int32 // The informer has received these lists, and has not stored all their items yet.
 }

@@ -19,6 +19,9 @@ import (
 // watchTime is how long one watch request lasts. A server that has hung can go unnoticed for that long.
 const watchTime = 2 * time.Minute
 
+// reopenTime is how long a read waits for the informer to open the next watch after one has ended.
+const reopenTime = time.Second
+
 // endOfList is the name of an extra item that ends each list and has the list's resourceVersion. No Node has this name.
 // An informer stores a list item by item, and it has no other way to say that it has finished any list but its first.
 const endOfList = ""
@@ -88,11 +91,14 @@ func (c *Cluster) Synced() bool {
 	return c.watchOpen.Load() && c.unstoredLists.Load() == 0
 }
 
-// awaitList waits while the informer is receiving or storing a list, because a second list would take as long and double
-// the memory. It does not wait for a list that has had no reply yet, so a server that hangs delays the caller only once.
-func (c *Cluster) awaitList(ctx context.Context) {
+// awaitSync waits while the cache is about to be synced, because a list of all Nodes would take longer and double the
+// memory. That is so while the informer receives or stores a list, and for a moment between two watch requests. It
+// does not wait for a list that has had no reply yet, so a server that hangs delays the caller only once.
+func (c *Cluster) awaitSync(ctx context.Context) {
 	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
-		return !c.watching.Load() || !c.listing.Load() && c.unstoredLists.Load() == 0, nil
+		reopening := time.Since(time.UnixMilli(c.watchEnded.Load())) < reopenTime
+		soon := c.listing.Load() || c.unstoredLists.Load() > 0 || reopening
+		return c.Synced() || !c.watching.Load() || !soon, nil
 	})
 }
 
@@ -123,7 +129,13 @@ func (c *Cluster) openWatch(ctx context.Context, options metav1.ListOptions) (wa
 	// If the connection drops, client-go returns no error, but a watch of another type that is already closed.
 	_, open := stream.(*watch.StreamWatcher)
 	c.watchOpen.Store(open)
-	return &openWatch{Interface: stream, stopped: func() { c.watchOpen.Store(false); cancel() }}, nil
+	return &openWatch{Interface: stream, stopped: func() {
+		if open {
+			c.watchEnded.Store(time.Now().UnixMilli())
+		}
+		c.watchOpen.Store(false)
+		cancel()
+	}}, nil
 }
 
 // openWatch calls stopped when the informer is done with it.

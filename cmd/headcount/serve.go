@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +31,9 @@ const (
 	claimTime = 3 * time.Second
 	// probeInterval is how often a failing store is tried again, because the next sweep may be a long time away.
 	probeInterval = 5 * time.Second
+	// gcPercent lets the heap grow by half between collections, and not double. serve is idle most of the time, so the
+	// extra collections cost little, and its memory limit matters more.
+	gcPercent = 50
 )
 
 func serveCommand() *cobra.Command {
@@ -43,6 +48,9 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, s settings.Serve, log *slog.Logger) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	d, metrics, queue := &daemon{log: log}, telemetry.NewMetrics(), standalone.NewQueue()
 	wiring := wire.New(log, s.Cloud)
 	service, err := wiring.Service(s.Reconciler, queue, metrics, d.calls(s.Server))

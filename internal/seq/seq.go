@@ -21,5 +21,12 @@ func Count[T any](items []T, match func(T) bool) int {
 
 // Filter returns a new slice of the items that match.
 func Filter[S ~[]T, T any](items S, match func(T) bool) S {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
+	found := slices.Clone(items[:0]) // The result is nil only if items is nil.
+	for n, item := range items {
+		if match(item) {
+			// Allocating at the first match costs nothing in the common case that no item matches.
+			found = append(slices.Grow(found, len(items)-n), item)
+		}
+	}
+	return found
 }

@@ -62,9 +62,11 @@ func TestServeMemory(t *testing.T) {
 	address := testenv.FreeAddr(t)
 	serve := testenv.Start(t, append(scope(arm.URL), "HEADCOUNT_STORE=ledger.db", "HEADCOUNT_LISTEN="+address, "KUBECONFIG="+server.Kubeconfig,
 		"HEADCOUNT_SCALING=true", "HEADCOUNT_SWEEP_INTERVAL=3s", "HEADCOUNT_LOG_LEVEL=warn"), testenv.Binary(t), "serve")
+	writes := 0
 	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(time.Second) {
 		metrics, _ := get("http://" + address + "/metrics")
-		if strings.Contains(metrics, `headcount_cluster_writes_total{action="annotate"} 5000`) {
+		_, count, _ := strings.Cut(metrics, `headcount_cluster_writes_total{action="annotate"} `)
+		if _, _ = fmt.Sscan(count, &writes); writes >= 5000 {
 			break
 		}
 		if serve.Exited() || time.Now().After(deadline) {
@@ -77,7 +79,7 @@ func TestServeMemory(t *testing.T) {
 		time.Sleep(time.Second)
 	}
 	peak := peakResident(t, serve.Pid())
-	row("`serve` with 100 pools and 5,000 Nodes", peak <= 100, "%d MB resident at the peak", peak)
+	row("`serve` with 100 pools and 5,000 Nodes", counted(t, writes == 5000) && peak <= 100, "%d MB resident at the peak, with %d writes of Nodes", peak, writes)
 }
 
 const bareServer = `package main
