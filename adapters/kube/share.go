@@ -20,6 +20,9 @@ func newSharedList() *sharedList {
 }
 
 func (s *sharedList) get(ctx context.Context, list func(context.Context) (nodes.List, error)) (nodes.List, error) {
+	if ctx.Err() != nil {
+		return nodes.List{}, ctx.Err()
+	}
 	results := s.next.DoChan("", func() (any, error) {
 		s.running <- struct{}{}
 		defer func() { <-s.running }()

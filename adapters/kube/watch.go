@@ -47,6 +47,7 @@ func (c *Cluster) Watch(ctx context.Context, emit func(events.Change)) error {
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: &cache.ListWatch{ListWithContextFunc: c.listForCache, WatchFuncWithContext: c.openWatch},
+		ObjectType:    &corev1.Node{},
 		Indexers:      byBucket(),
 		Transform: func(object any) (any, error) {
 			if node, whole := object.(*corev1.Node); whole {
