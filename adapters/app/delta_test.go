@@ -15,15 +15,11 @@ import (
 	"headcount.dev/headcount/simulator/sim"
 )
 
-func TestPollsFetchOnlyChangedPoolsAndFitAnOlderApp(t *testing.T) {
+func TestPollsFetchOnlyChangedPools(t *testing.T) {
 	ctx := t.Context()
 	reconciler, cloud := newReconciler(t)
-	var older atomic.Bool
 	var sent atomic.Int64
 	client := connect(t, app.Options{}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if older.Load() {
-			r.URL.RawQuery = ""
-		}
 		answer := httptest.NewRecorder()
 		functions.Routes(reconciler, functions.Options{}).ServeHTTP(answer, r) // a new instance each time
 		sent.Store(int64(strings.Count(answer.Body.String(), `"targetSize"`)))
@@ -46,10 +42,6 @@ func TestPollsFetchOnlyChangedPoolsAndFitAnOlderApp(t *testing.T) {
 	poll("no change", 0)
 	must(t, cloud.Apply(sim.Change{Do: sim.CreateSet, Set: "shop:cpu", Capacity: new(1)}))
 	poll("a new pool", 1)
-	older.Store(true)
-	poll("an older app", 2)
-	older.Store(false)
-	poll("a newer one again", 2)
 	must(t, cloud.Apply(sim.Change{Do: sim.DeleteSet, Set: "shop:cpu"}))
 	poll("a pool is gone", 0)
 }

@@ -64,5 +64,5 @@ func classify(status int) (kind fault.Kind, advice string) {
 }
 
 func strange() error {
-	return fault.New(fault.Unavailable, "the answer is not headcount's; check the app's URL")
+	return fault.New(fault.Unavailable, "the answer is not headcount's; check the app's URL, and that the app and this program are the same version")
 }

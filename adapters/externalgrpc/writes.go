@@ -29,7 +29,7 @@ func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.
 	// One that would pass the maximum is the autoscaler's mistake, and is refused whole.
 	asked := pool.Request{
 		Actor: api.ActorAutoscaler, IdempotencyKey: rand.Text(), Async: true, Gather: true,
-		Partial: g.ExpectedNodes+delta <= max(g.MaxSize, g.ReachableSize) && (g.ReachableSize > 0 || g.LimitedBy != nil),
+		Partial: g.ExpectedNodes+delta <= max(g.MaxSize, g.ReachableSize),
 	}
 	err = p.write(ctx, g, func() (api.Pool, error) {
 		view, err := p.ledger.Increase(ctx, g.ID, delta, asked)

@@ -69,7 +69,7 @@ func (h *head) hear(env pool.Env, beat events.Trigger) {
 			h.AwaitedSince = env.Now
 		}
 	default:
-		h.CalledAt, h.AwaitedSince = time.Time{}, time.Time{} // this agent serves no autoscaler, or is too old to say
+		h.CalledAt, h.AwaitedSince = time.Time{}, time.Time{} // This agent serves no autoscaler.
 	}
 }
 

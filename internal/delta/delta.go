@@ -29,11 +29,11 @@ const (
 	digestLength = 8
 )
 
-// Overview has an entry for each pool. It has Pools instead if it comes from an app that does not know this form.
+// Overview has an entry for each pool.
 type Overview struct {
 	api.Overview
-	Pools   []api.Pool `json:"pools,omitzero"`
-	Entries []Entry    `json:"entries"`
+	Pools   struct{} `json:"pools,omitzero"` // hides the embedded field
+	Entries []Entry  `json:"entries"`
 }
 
 // Entry is one pool. Its age stands apart, since each sweep changes that.
@@ -92,8 +92,7 @@ func (k Known) Header() string {
 func (k Known) Complete(d Overview) (api.Overview, Known, bool) {
 	overview := d.Overview
 	if d.Entries == nil {
-		overview.Pools = d.Pools
-		return overview, nil, d.Pools != nil
+		return api.Overview{}, nil, false
 	}
 	next := Known{}
 	overview.Pools = make([]api.Pool, len(d.Entries))

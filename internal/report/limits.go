@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/pool"
 )
 
 // reach is a pool's reachable size with the kind of its limit, such as "5 (Quota)".
@@ -13,7 +12,7 @@ func reach(v api.Pool) string {
 	if _, high := bounds(v); v.LimitedBy == nil {
 		return high
 	}
-	return fmt.Sprintf("%d (%s)", pool.ReachOf(v), v.LimitedBy.Reason)
+	return fmt.Sprintf("%d (%s)", v.ReachableSize, v.LimitedBy.Reason)
 }
 
 // reachWithCause is reach with the limit's message, and with the time when the limit ends if that is known.

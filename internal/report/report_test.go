@@ -15,7 +15,7 @@ func limited() api.Overview {
 			ID: "g:gpu", MaxSize: 10, ReachableSize: 5, Problems: []api.Problem{{Reason: "ScaleUpLimited", Message: "It cannot grow.", Since: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)}},
 			LimitedBy: &api.Limit{Reason: api.LimitShortage, Message: "sold \x1b[31mout", Until: time.Date(2026, 1, 5, 10, 3, 0, 0, time.UTC)},
 		}, {
-			ID: "g:web", MaxSize: 20, Notes: []string{"it spans zones"}, // as from an older app, with no reachable size
+			ID: "g:web", MaxSize: 20, ReachableSize: 20, Notes: []string{"it spans zones"},
 		}},
 		Quotas: []api.Quota{
 			{Region: "r", Name: "cores", Limit: 100, Used: 40, AtMaximum: 100, Pools: []api.PoolID{"g:gpu", "g:web"}},

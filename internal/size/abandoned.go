@@ -55,10 +55,10 @@ func (a Abandoned) Minimum(p api.Pool) int {
 	return max(p.MinSize, p.ScaleDownFloor-len(a))
 }
 
-// Maximum is the maximum that the autoscaler is told. An older app gives no reachable size, and no limit.
+// Maximum is the maximum that the autoscaler is told.
 func (a Abandoned) Maximum(p api.Pool) int {
 	if p.LimitedBy == nil {
-		return pool.ReachOf(p)
+		return p.ReachableSize
 	}
 	return p.ReachableSize - len(a)
 }

@@ -80,8 +80,8 @@ func TestOnlyOurOwnRequestsAreTimed(t *testing.T) {
 
 func TestTheAutoscalersMaximum(t *testing.T) {
 	abandoned := size.Abandoned{"failed": true}
-	if got := abandoned.Maximum(api.Pool{MaxSize: 9}); got != 9 {
-		t.Errorf("without a limit, as from an older app, it is %d", got)
+	if got := abandoned.Maximum(api.Pool{MaxSize: 9, ReachableSize: 9}); got != 9 {
+		t.Errorf("without a limit it is %d", got)
 	}
 	if got := abandoned.Maximum(api.Pool{MaxSize: 9, ReachableSize: 4, LimitedBy: &api.Limit{}}); got != 3 {
 		t.Errorf("with a limit it is %d", got)

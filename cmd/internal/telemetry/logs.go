@@ -52,7 +52,7 @@ func (l Logged) Sweep(ctx context.Context) error {
 		attrs := []slog.Attr{
 			slog.String("pool", string(v.ID)), slog.Int("targetSize", v.TargetSize), slog.Int("observedCapacity", v.ObservedCapacity),
 			slog.Int("expectedNodes", v.ExpectedNodes), slog.Int("ageSeconds", v.AgeSeconds), slog.Int("warnings", len(v.Problems)),
-			slog.Int("outboxDepth", v.OutboxDepth), slog.Int("droppedEvents", v.DroppedEvents), slog.Int("reachableSize", pool.ReachOf(v)),
+			slog.Int("outboxDepth", v.OutboxDepth), slog.Int("droppedEvents", v.DroppedEvents), slog.Int("reachableSize", v.ReachableSize),
 		}
 		if len(v.Problems) > 0 {
 			attrs = append(attrs, slog.String("problems", strings.Join(slices.Sorted(maps.Keys(reasonsOf(v))), ",")))

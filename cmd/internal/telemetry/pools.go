@@ -72,7 +72,7 @@ func newPoolCollector(ledger Ledger) *poolCollector {
 		gauge("expected_nodes", "What the autoscaler is told.", func(v api.Pool) int { return v.ExpectedNodes }),
 		gauge("min_size", "The lower bound.", func(v api.Pool) int { return v.MinSize }),
 		gauge("max_size", "The upper bound; 0 without bounds.", func(v api.Pool) int { return v.MaxSize }),
-		gauge("reachable_size", "The largest size that can be had now.", pool.ReachOf),
+		gauge("reachable_size", "The largest size that can be had now.", func(v api.Pool) int { return v.ReachableSize }),
 		gauge("record_age_seconds", "Time since the last good reading.", func(v api.Pool) int { return v.AgeSeconds }),
 		gauge("warnings", "How many problems the pool has, of any reason.", func(v api.Pool) int { return len(v.Problems) }),
 		gauge("outbox_depth", "Outgoing events that wait.", func(v api.Pool) int { return v.OutboxDepth }),

@@ -10,13 +10,18 @@ import (
 	"headcount.dev/headcount/adapters/app"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/cmd/internal/telemetry"
+	"headcount.dev/headcount/internal/delta"
 	"headcount.dev/headcount/internal/pool"
 )
 
 // scrape returns what an agent's /metrics shows for an app that has this overview.
 func scrape(t *testing.T, overview api.Overview) string {
 	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(overview) }))
+	answer, err := delta.Of(overview, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(answer) }))
 	defer server.Close()
 	client, err := app.New(app.Options{URL: server.URL})
 	if err != nil {
@@ -74,7 +79,7 @@ func TestMetrics(t *testing.T) {
 		"a pause": {api.Overview{Pools: []api.Pool{{ID: "g:web", Paused: &api.Pause{Direction: api.Up}, LimitedBy: &api.Limit{Reason: api.LimitPaused}}}}, []string{
 			`pool_paused{direction="up",pool="g:web"} 1`, `pool_paused{direction="down",pool="g:web"} 0`, `pool_limited{pool="g:web",reason="Paused"} 1`,
 		}},
-		"an older app": {api.Overview{Pools: []api.Pool{{ID: "g:web", MaxSize: 10}}}, []string{
+		"no limit": {api.Overview{Pools: []api.Pool{{ID: "g:web", MaxSize: 10, ReachableSize: 10}}}, []string{
 			`autoscaler_silent 0`, `pool_reachable_size{pool="g:web"} 10`, `pool_limited{pool="g:web",reason="Quota"} 0`,
 		}},
 	} {
