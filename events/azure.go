@@ -58,7 +58,7 @@ func clusterTrigger(resources ...string) Trigger {
 	return foreign("it is not about a scale set, a VM or an AKS cluster")
 }
 
-// changesNothing knows the actions that only fetch or audit. Any other is worth a read.
+// changesNothing reports whether an action only fetches or audits. Any other action is worth a read.
 func changesNothing(operation string) bool {
 	operation = strings.TrimSuffix(strings.ToLower(operation), "/action")
 	verb := operation[strings.LastIndex(operation, "/")+1:]

@@ -8,12 +8,12 @@ import (
 // What says how a Node changed.
 type What string
 
-// The changes that matter. The first three prompt a read of the Node's pool.
+// The changes that matter. The first three cause a read of the Node's pool.
 const (
 	Added     What = "added"
 	Deleted   What = "deleted"
 	Readiness What = "readiness" // the Ready or PreemptionScheduled condition
-	Edited    What = "edited"    // our annotations, the taints that we look after, or whatever else the rules look at
+	Edited    What = "edited"    // our annotations or taints, or any other field that headcount's rules use
 	Listed    What = "listed"    // it was there when the watch began
 )
 
@@ -36,7 +36,7 @@ type Change struct {
 	Autoscaler Calls   `json:"autoscaler,omitempty"` // for a heartbeat
 }
 
-// Trigger says what to look at because of the change.
+// Trigger says what to read because of the change.
 func (c Change) Trigger() Trigger {
 	if c.Kind == Heartbeat {
 		return Trigger{Kind: Heartbeat, Token: text.Digest(c.Name), Autoscaler: c.Autoscaler}

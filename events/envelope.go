@@ -13,12 +13,12 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// envelope is an event of either schema. Its data may hold personal claims, and goes no further.
+// envelope is an event in either schema. Its data may hold personal claims, so it never leaves this package.
 type envelope struct {
 	source, id, kind, subject string
 	at                        time.Time
 	data                      []byte
-	flaw                      string // why it is no event; always our own words, since decoders quote their input
+	flaw                      string // why it is not a valid event; never a decoder's message, since those quote their input
 }
 
 // open reads an element, unless that would take far more memory than its size.
@@ -67,7 +67,7 @@ func fromSDK(e *event.Event, err error) envelope {
 		return envelope{flaw: "an attribute of the CloudEvent has the wrong type or form; time, for one, must be RFC 3339"}
 	}
 	opened := envelope{source: e.Source(), id: e.ID(), kind: e.Type(), subject: e.Subject(), at: e.Time(), data: e.Data()}
-	// Only the required attributes count: a flaw in one that we never read is no reason to lose an event.
+	// Only the required attributes are checked. An event must not be lost for a flaw in an attribute that headcount never reads.
 	invalid, _ := errors.AsType[event.ValidationError](e.Validate())
 	for _, attribute := range []string{"source", "id", "type"} {
 		if invalid[attribute] != nil {

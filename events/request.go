@@ -23,8 +23,8 @@ type Delivery struct {
 	ValidationCode string // if set, Event Grid's handshake waits for it to be echoed
 }
 
-// ParseRequest reads a webhook's request: a CloudEvent in binary mode, or anything that Parse takes.
-// Senders label structured events and batches in many ways, so the content decides between those.
+// ParseRequest reads a webhook's request, which is a CloudEvent in binary mode or anything that Parse takes.
+// Senders use many content types for structured events and batches, so the body itself decides which of the two it is.
 func ParseRequest(ctx context.Context, header http.Header, body []byte) (Delivery, error) {
 	if len(body) > MaxBody {
 		return Delivery{}, fault.New(fault.TooLarge, "the body is larger than the limit of %d MiB", MaxBody>>20)

@@ -1,7 +1,7 @@
 // Package events turns incoming events into triggers, and defines the CloudEvents that headcount sends.
 //
-// An event only says which thing to look at. Nothing else in it is trusted, and only the name and
-// correlation ID of its call are kept, for the timeline.
+// An event only says which resource to read. Nothing else in it is trusted. The history keeps
+// only the name and the correlation ID of the call that caused it.
 package events
 
 import (
@@ -12,13 +12,13 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Kind says what a trigger asks to have looked at.
+// Kind says what a trigger is about.
 type Kind string
 
 // The kinds of trigger.
 const (
 	Foreign       Kind = "Foreign"   // well formed, and about nothing that headcount tracks
-	Malformed     Kind = "Malformed" // hopeless: a retry would not help
+	Malformed     Kind = "Malformed" // not a valid event, so a retry would not help
 	Pool          Kind = "Pool"      // a pool, or one of its instances
 	Node          Kind = "Node"
 	KubeletConfig Kind = "KubeletConfig"
@@ -47,7 +47,7 @@ type Trigger struct {
 	Read         bool   // the backend may have changed, and not only the cluster
 	Listed       bool   // the Node was there when the watch began, and need not have changed
 	Token        string // a digest of a heartbeat's token
-	Autoscaler   Calls  // as a heartbeat says
+	Autoscaler   Calls  // for a heartbeat, whether the autoscaler is calling the agent
 }
 
 // about fills in what an Azure resource ID or providerID names, and reports whether it names anything.

@@ -17,7 +17,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// readBody never trusts Content-Length to be there: the Functions host sends bodies in chunks.
+// readBody does not rely on Content-Length, because the Functions host sends bodies in chunks.
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	tooLarge := fault.New(fault.TooLarge, "the body is larger than the limit of %d MiB", limit>>20)
 	if r.ContentLength > limit {
@@ -28,7 +28,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 		return nil, tooLarge
 	}
 	if err != nil {
-		// Not Invalid: Event Grid would drop an event that was only slow to arrive.
+		// The error is not Invalid, because Event Grid would then drop an event that was only slow to arrive.
 		return nil, fault.New(fault.Unavailable, "the body did not arrive in full")
 	}
 	return body, nil
@@ -74,7 +74,7 @@ func misshapen(shape, cause string) error {
 	return fault.New(fault.Invalid, "%s; the body must be like %s", cause, shape)
 }
 
-// explain puts a decoder's error without the names of Go types.
+// explain rewords a decoder's error without the names of Go types.
 func explain(err error) string {
 	wrong, isType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {

@@ -10,8 +10,8 @@ import (
 
 const maxReasons = 10
 
-// receipt counts a batch's events by outcome.
-type receipt struct {
+// eventCounts counts a batch's events by outcome.
+type eventCounts struct {
 	Handled   int      `json:"handled"`
 	Ignored   int      `json:"ignored"`
 	Malformed int      `json:"malformed"`
@@ -35,7 +35,7 @@ func (s *server) postEvents(w http.ResponseWriter, r *http.Request) error {
 		writeJSON(w, map[string]string{"validationResponse": delivery.ValidationCode})
 		return nil
 	}
-	var counts receipt
+	var counts eventCounts
 	for n, outcome := range outcomes {
 		switch outcome {
 		case handlers.Ignored:

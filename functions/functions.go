@@ -1,4 +1,4 @@
-// Package functions is headcount's HTTP face: the routes, the status page and the Azure Functions
+// Package functions is headcount's HTTP interface: the routes, the status page and the Azure Functions
 // host's protocol. The folders beside it hold each function's bindings.
 package functions
 
@@ -41,7 +41,7 @@ type Options struct {
 
 	// For Routes and Probes.
 	Token        string                  // without one, only requests addressed to loopback are answered
-	ReadToken    string                  // stands in for Token in GET requests, and in no others
+	ReadToken    string                  // is accepted instead of Token, but only in GET requests
 	Extra        map[string]http.Handler // more GET routes by path, behind the token
 	Ready        func() bool             // decides /readyz
 	StoreTrouble func() error            // fails /readyz too

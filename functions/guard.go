@@ -45,7 +45,7 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 	})
 }
 
-// presents compares digests, which hide the token's length too.
+// presents reports whether the request has the token. It compares digests, so that the timing does not reveal the token's length either.
 func presents(r *http.Request, token string) bool {
 	got, want := sha256.Sum256([]byte(presentedToken(r))), sha256.Sum256([]byte(token))
 	return token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
@@ -61,7 +61,7 @@ func presentedToken(r *http.Request) string {
 	return ""
 }
 
-// sameOrigin stops posts from other sites' pages, to which a browser would add a remembered password.
+// sameOrigin refuses posts from other sites' pages, because a browser would add a remembered password to them.
 func sameOrigin(next http.Handler) http.Handler {
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -31,7 +31,7 @@ func (s *server) function(binding string, run func(context.Context, invocation) 
 		log := s.Log.With("function", r.URL.Path[1:], "invocation", r.Header.Get("X-Azure-Functions-InvocationId"))
 		call, err := readInvocation(w, r, binding)
 		if err != nil {
-			// The host and this binary disagree. Acknowledging would lose every event in silence.
+			// The host and this binary disagree about the protocol. A success here would silently lose every event.
 			log.ErrorContext(ctx, "unreadable invocation", "error", err)
 			writeProblem(w, problemOf(err))
 			return
@@ -62,8 +62,8 @@ func readInvocation(w http.ResponseWriter, r *http.Request, binding string) (inv
 	return invocation{input: unwrap(envelope.Data[binding]), metadata: envelope.Metadata}, nil
 }
 
-// unwrap peels off what the host wraps a value in. By version and dataType that is nothing, one JSON
-// string or two, with base64 inside if the value is taken for bytes.
+// unwrap removes the host's encoding from a value. Depending on its version and the dataType, the host sends the value
+// as it is, or quotes it as a JSON string once or twice. It also uses base64 if it treats the value as bytes.
 func unwrap(value []byte) []byte {
 	for range 2 {
 		var inner string

@@ -14,7 +14,7 @@ const (
 	defaultPause = "1h"
 )
 
-// pauseBody is the body of both routes. A resume heeds only the direction.
+// pauseBody is the body of both routes. A resume uses only the direction.
 type pauseBody struct {
 	Direction api.Direction `json:"direction"`
 	For       string        `json:"for"`

@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// A parameter that is ignored makes a request do something else than its caller meant, so each route names those that it reads.
+// A request with an ignored parameter would not do what its caller meant. So each route names the parameters that it reads.
 
 // get is a route that reads these query parameters, and refuses any other.
 func get(handler http.HandlerFunc, parameters ...string) methods {
@@ -28,7 +28,7 @@ func post(handler http.HandlerFunc) methods {
 	return methods{http.MethodPost: withQuery(handler, nil, "it takes its arguments as JSON in the body")}
 }
 
-// withQuery logs no refusal, since a mistyped key can end up in a parameter's name.
+// withQuery refuses unknown parameters. It does not log the refusal, since a mistyped key can end up in a parameter's name.
 func withQuery(handler http.HandlerFunc, parameters []string, hint string) http.HandlerFunc {
 	// The first is the Functions host's key, and the Azure portal adds the second to the URLs that it shows.
 	known := append([]string{"code", "clientId"}, parameters...)

@@ -57,7 +57,7 @@ func statusOf(kind fault.Kind) int {
 	}
 }
 
-// passing hides the kind of a failure of ours, which must not be taken for a flaw in the request.
+// passing turns a failure of headcount's own into a temporary error, so that the caller does not blame its request.
 func passing(err error) error {
 	return fault.New(fault.Unavailable, "%v", err)
 }
@@ -76,7 +76,7 @@ func writeJSON(w http.ResponseWriter, value any) {
 	_ = json.NewEncoder(text.PrintableJSON(w)).Encode(value)
 }
 
-// begin starts an answer, and the time that the client has to take it.
+// begin writes an answer's headers, and sets the deadline for the client to read the answer.
 func begin(w http.ResponseWriter, status int, contentType string) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime))
 	w.Header().Set("Content-Type", contentType)

@@ -32,7 +32,7 @@ func (r router) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	r.mux.ServeHTTP(w, req)
 }
 
-// noRoute is not of kind NotFound: a wrong URL does not confirm that a pool is absent.
+// noRoute's error is not of kind NotFound, because a wrong URL does not mean that a pool is gone.
 func noRoute(w http.ResponseWriter, r *http.Request) {
 	writeProblem(w, refused(http.StatusNotFound, "there is no route "+text.Clip(r.URL.EscapedPath(), 200)))
 }
@@ -70,7 +70,7 @@ func (s *server) route(act action) http.HandlerFunc {
 		if p.Status >= http.StatusInternalServerError {
 			level = slog.LevelWarn
 		}
-		// Never the query or the headers, which hold keys.
+		// The query and the headers are never logged, because they hold keys.
 		s.Log.Log(ctx, level, "request failed", "method", r.Method, "path", text.Clip(r.URL.EscapedPath(), 200), "status", p.Status, "error", p.Detail)
 		writeProblem(w, p)
 	}

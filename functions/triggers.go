@@ -20,10 +20,10 @@ const (
 
 // onEvent takes one event from the Event Grid extension, which has answered the handshakes itself.
 func (s *server) onEvent(ctx context.Context, call invocation) error {
-	delivery, err := events.ParseRequest(ctx, http.Header{}, call.input) // for a request's limits
+	delivery, err := events.ParseRequest(ctx, http.Header{}, call.input) // ParseRequest applies the size limits of one request.
 	triggers := delivery.Triggers
 	if err != nil {
-		// There is no status for "do not retry", so it is counted and acknowledged.
+		// The host has no status for "do not retry", so a malformed event is counted and acknowledged.
 		triggers = []events.Trigger{{Kind: events.Malformed, Reason: err.Error()}}
 	}
 	if _, err = s.app.Handle(ctx, triggers); err != nil {
@@ -46,7 +46,7 @@ func (s *server) onMessage(ctx context.Context, call invocation) error {
 	attempt, _ := strconv.Atoi(strings.Trim(string(call.metadata["DequeueCount"]), `\"`)) // a number, or a string of one
 	log := call.log.With("pool", task.Pool, "group", task.Group, "job", task.Job, "dequeueCount", attempt, "error", err)
 	if attempt >= maxDequeueCount {
-		log.ErrorContext(ctx, "recheck failed for the last time and goes to headcount-rechecks-poison; the sweep will repair what it stood for")
+		log.ErrorContext(ctx, "recheck failed for the last time and goes to headcount-rechecks-poison; the sweep will do its work")
 	} else {
 		log.WarnContext(ctx, "recheck failed; the queue will deliver it again")
 	}

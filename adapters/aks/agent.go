@@ -15,7 +15,8 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// join adds its agent pool to a set. A set that AKS made comes back with an agent pool or with a manager, so it is never written.
+// join adds the agent pool to a set. Every set that AKS made gets either an agent pool or a manager,
+// so that headcount never writes to such a set directly.
 func (b *Backend) join(set pool.Set, c cluster, o handlers.ReadOptions) pool.Set {
 	name, elsewhere := agentPoolOf(set), c.elsewhere(set.ID.Group())
 	switch made := pool.MadeByAKS(set); {
@@ -39,7 +40,7 @@ func (b *Backend) join(set pool.Set, c cluster, o handlers.ReadOptions) pool.Set
 }
 
 func (b *Backend) attach(set pool.Set, agent pool.AgentPool) pool.Set {
-	set.Links = nil // the set's own are AKS's business
+	set.Links = nil // AKS writes the set, so headcount needs no rights on what the set links to.
 	if set.Agent = agent; !agent.Unread {
 		set.Busy, set.Failed = set.Busy || agent.Busy, agent.Failure != nil
 	}
@@ -55,7 +56,7 @@ func (b *Backend) attach(set pool.Set, agent pool.AgentPool) pool.Set {
 	return set
 }
 
-// agentPoolOf is the name in the set's tags. Old clusters use the second.
+// agentPoolOf returns the agent pool's name from the set's tags. Old clusters use the tag poolName.
 func agentPoolOf(set pool.Set) string {
 	name, _ := pool.Tag(set.Tags, "aks-managed-poolName")
 	old, _ := pool.Tag(set.Tags, "poolName")
@@ -82,7 +83,7 @@ func atRest(state string) bool {
 	return is(state, "Succeeded", "Failed", "Canceled")
 }
 
-// holdOf says why the pool must be left alone. A cluster that is only being updated is no reason: if that is in the way, AKS says so.
+// holdOf says why the pool must be left alone. An update of the cluster is no reason, because AKS refuses a write that conflicts with it.
 func holdOf(p properties, c cluster) pool.Hold {
 	state, goal, current := value(p.ProvisioningState), value(p.OrchestratorVersion), value(p.CurrentOrchestratorVersion)
 	switch {
@@ -107,8 +108,8 @@ func holdOf(p properties, c cluster) pool.Hold {
 	return pool.Hold{}
 }
 
-// compareVersions compares the version of Kubernetes that a pool names with the one that it runs. A name without
-// a patch fits any patch. An older one is left over from an automatic upgrade, and asks for nothing.
+// compareVersions compares the Kubernetes version in a pool's spec with the one that it runs. A version without a patch
+// number matches any patch. An older version in the spec is left over from an automatic upgrade, and asks for no change.
 func compareVersions(goal, current string) int {
 	if goal == "" || current == "" || strings.HasPrefix(current+".", goal+".") {
 		return 0
@@ -120,7 +121,8 @@ func compareVersions(goal, current string) int {
 	return 1
 }
 
-// failedInUpgrade knows the codes that only an upgrade gives. One that failed for another cause shows in the versions or the images.
+// failedInUpgrade looks for the error codes that only an upgrade gives. An upgrade that failed with
+// another code shows in the pool's versions or images instead.
 func failedInUpgrade(p properties) bool {
 	return strings.Contains(strings.ToLower(value(failureOf(p)).Code), "upgrade")
 }
@@ -129,7 +131,7 @@ func takesLong(state string) bool {
 	return strings.HasPrefix(strings.ToLower(state), "upgrading") || is(state, "Starting", "Stopping", "Deleting", "Migrating")
 }
 
-// failureOf counts a cancelled operation too, since it is left half done in the same way.
+// failureOf treats a cancelled operation as a failure, since it also leaves the pool half changed.
 func failureOf(p properties) *api.Failure {
 	state := value(p.ProvisioningState)
 	if !is(state, "Failed", "Canceled") {

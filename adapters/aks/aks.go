@@ -29,10 +29,10 @@ type Backend struct {
 	pools    *armcontainerservice.AgentPoolsClient
 
 	mu   sync.Mutex
-	last cluster // for the notices, and for the node resource group, which never changes
+	last cluster // the last read; it gives the notices, and the node resource group, which never changes
 }
 
-// New wraps the Backend that was made with these options. It makes no call.
+// New wraps a scale set backend, which must have been made with the same options. It makes no call.
 func New(sets *azure.Backend, o azure.Options, id azureid.Cluster) (*Backend, error) {
 	credential, config, err := armcall.Connection{Cloud: o.Cloud, Endpoint: o.Endpoint, Credential: o.Credential, HTTP: o.HTTP, OnCall: o.OnCall}.ForSDK()
 	if err != nil {
@@ -72,7 +72,8 @@ func (b *Backend) List(ctx context.Context, group string, o handlers.ReadOptions
 	return sets, err
 }
 
-// Get reads one scale set. Only the set names its agent pool, and that must be read first, so all are listed.
+// Get reads one scale set and its agent pool. The agent pool must be read first, but only the set's tags name it,
+// so Get lists all agent pools. It skips the call to AKS if the caller has already fetched the agent pool.
 func (b *Backend) Get(ctx context.Context, id pool.ID, o handlers.ReadOptions) (pool.Set, error) {
 	if agent := o.Listed.Agent; agent.Exists() {
 		if set, err := b.Backend.Get(ctx, id, o); err != nil || (agentPoolOf(set) == agent.Name && !b.namesAnother(set)) {
@@ -95,7 +96,7 @@ func (b *Backend) Instances(ctx context.Context, set pool.Set) (pool.Listing, er
 	return listing, err
 }
 
-// hostnameOf works out what Azure calls a VM that it lists without a name: the set's prefix, and the ID in base 36.
+// hostnameOf works out the host name of a VM that Azure lists without one. It is the set's prefix, followed by the VM's ID in base 36.
 func hostnameOf(set pool.Set, instance pool.Instance) string {
 	id, err := strconv.ParseUint(instance.Name, 10, 64)
 	if err != nil || set.Shape.HostPrefix == "" {

@@ -14,16 +14,16 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 )
 
-// readTime leaves most of a reading's time to the set, which is tracked even while AKS hangs.
+// readTime is short, so that there is still time to read the scale set when AKS hangs.
 const readTime = 8 * time.Second
 
 type properties = armcontainerservice.ManagedClusterAgentPoolProfileProperties
 
-// cluster is one look at the cluster and its agent pools.
+// cluster is one read of the AKS cluster and its agent pools.
 type cluster struct {
 	nodeGroup string                // the resource group of its sets; empty until it has been read once
 	state     string                // its provisioning state
-	stopped   bool                  // or on the way there
+	stopped   bool                  // it is stopped or stopping
 	pools     map[string]properties // by lower-case name; after a failure, the last good ones
 	unread    string                // why AKS could not be read, if it could not
 }
@@ -33,9 +33,9 @@ func (c cluster) elsewhere(group string) bool {
 	return c.nodeGroup != "" && !strings.EqualFold(c.nodeGroup, group)
 }
 
-// clusterFor reads the cluster, unless the group is known to be of no concern to it.
+// clusterFor reads the cluster, unless it is already known that the group holds none of its sets.
 func (b *Backend) clusterFor(ctx context.Context, group string, store ledger.Store) cluster {
-	c := b.lastLook()
+	c := b.lastRead()
 	if c.elsewhere(group) {
 		return c
 	}
@@ -103,7 +103,7 @@ func stopped(power *armcontainerservice.PowerState) bool {
 	return is(value(value(power).Code), "Stopped")
 }
 
-// is compares one of Azure's words, whose letter case varies.
+// is compares a value from Azure with some others. It ignores letter case, because Azure's varies.
 func is[Word ~string](word Word, others ...string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return strings.EqualFold(string(word), other) })
 }

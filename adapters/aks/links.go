@@ -1,6 +1,6 @@
 package aks
 
-// linksOf lists the IDs of the resources that an agent pool names, and so each write of it too.
+// linksOf lists the IDs of the resources that an agent pool refers to. Each write of the pool repeats them, and so needs rights on them.
 func linksOf(p properties) (ids []string) {
 	named := []*string{
 		p.VnetSubnetID, p.PodSubnetID, p.NodePublicIPPrefixID, p.ProximityPlacementGroupID,

@@ -17,8 +17,8 @@ func (b *Backend) GroupsOf(ctx context.Context, t events.Trigger) []string {
 	if !strings.EqualFold(t.Cluster, b.id.String()) {
 		return nil
 	}
-	groups, _ := b.Groups(ctx) // the settings give them, so it cannot fail
-	return slices.DeleteFunc(slices.Clone(groups), b.lastLook().elsewhere)
+	groups, _ := b.Groups(ctx) // The groups come from the settings, so this cannot fail.
+	return slices.DeleteFunc(slices.Clone(groups), b.lastRead().elsewhere)
 }
 
 // IsParent reports whether an event is about a set's agent pool.
@@ -26,9 +26,10 @@ func (*Backend) IsParent(t events.Trigger, set pool.Set) bool {
 	return set.Agent.Exists() && strings.EqualFold(t.AgentPool, set.Agent.Name)
 }
 
-// Notices says what the last look at the cluster showed that no pool does. It reports false if there has been none.
-func (b *Backend) Notices() (notices []api.Notice, looked bool) {
-	c := b.lastLook()
+// Notices returns the problems that the last read of the cluster found, and that belong to no pool.
+// It reports false if the cluster has not been read yet.
+func (b *Backend) Notices() (notices []api.Notice, read bool) {
+	c := b.lastRead()
 	about := func(setting, reason, message string) {
 		notices = append(notices, api.Notice{Kind: pool.SettingKind, Name: setting, Reason: reason, Message: message})
 	}
@@ -49,7 +50,7 @@ func (b *Backend) Notices() (notices []api.Notice, looked bool) {
 	return notices, c.nodeGroup != "" || c.unread != ""
 }
 
-func (b *Backend) lastLook() cluster {
+func (b *Backend) lastRead() cluster {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.last

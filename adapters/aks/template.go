@@ -33,7 +33,7 @@ func nodeOf(p properties, c cluster) pool.AgentNode {
 	return node
 }
 
-// Template adds what the agent pool gives its Nodes to the set's template. Tags still beat it.
+// Template adds the agent pool's Node settings to the set's template. The set's tags override them.
 func (b *Backend) Template(ctx context.Context, set pool.Set) (api.Template, error) {
 	if set.Agent.Unread {
 		return api.Template{}, errors.New(set.Agent.Hold.Why)
@@ -73,7 +73,7 @@ func parseTaint(spelled string) (api.Taint, bool) {
 	return api.Taint{Key: key, Value: taintValue, Effect: effect}, key != "" && slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, effect)
 }
 
-// reserve takes off what AKS keeps for itself. A tag states the allocatable amount already.
+// reserve subtracts what AKS reserves for the system. An amount from a tag is already the allocatable one.
 func reserve(t *api.Template, set pool.Set) {
 	if cpu, err := resource.ParseQuantity(t.Capacity["cpu"]); err == nil && t.Sources.Capacity["cpu"] != api.FromTag {
 		t.Allocatable["cpu"], t.Sources.Allocatable["cpu"] = fmt.Sprintf("%dm", cpu.MilliValue()-reservedMillicores(cpu.Value())), api.FromEstimate

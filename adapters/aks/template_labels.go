@@ -10,7 +10,7 @@ import (
 
 const labelPrefix = "kubernetes.azure.com/"
 
-// usualLabels are those that AKS is known to put on an agent pool's Nodes, apart from those that follow from the scale set.
+// usualLabels returns the labels that AKS is known to put on an agent pool's Nodes, except those that follow from the scale set.
 func usualLabels(p properties, c cluster, kubernetes string) map[string]string {
 	requested, disk := string(value(p.OSSKU)), strings.ToLower(string(value(p.OSDiskType)))
 	effective := effectiveOS(requested, kubernetes)
@@ -35,7 +35,7 @@ func usualLabels(p properties, c cluster, kubernetes string) map[string]string {
 	return labels
 }
 
-// osFamily drops the version from the name of a Linux. Windows keeps its year.
+// osFamily drops the version from the name of a Linux distribution. Windows keeps its year.
 func osFamily(sku string) string {
 	for _, family := range []string{"Ubuntu", "AzureLinux"} {
 		if strings.HasPrefix(sku, family) {

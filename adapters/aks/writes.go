@@ -23,13 +23,13 @@ import (
 )
 
 const (
-	// A token is one of these and the SDK's resume token. Any other is the scale set backend's.
+	// An operation's token is one of these prefixes, followed by the SDK's resume token. Any other token belongs to the scale set backend.
 	resizePrefix = "aks-resize "
 	deletePrefix = "aks-delete "
 
-	// busyTime is how long to wait when AKS says that another operation is in the way. Those take minutes.
+	// busyTime is how long to wait when AKS says that another operation is in the way. AKS's operations take minutes.
 	busyTime = 30 * time.Second
-	// checkTime leaves most of a write's time to the write, since one that times out is in doubt.
+	// checkTime limits the reads before a write. The write needs most of the time, because nobody knows the outcome of one that times out.
 	checkTime = 4 * time.Second
 )
 
@@ -40,19 +40,20 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, count int) (pool.Acc
 	}
 	body, err := b.resized(ctx, set, count)
 	if fault.Is(err, fault.Unavailable) {
-		// That kind would leave it open whether the write took effect.
-		err = fault.New(fault.Conflict, "nothing was written, since a last read failed: %v", err)
+		// To the caller, Unavailable would mean that the write may have taken effect.
+		err = fault.New(fault.Conflict, "nothing was written, because the read before the write failed: %v", err)
 	}
 	if err != nil {
 		return pool.Acceptance{}, err
 	}
 	poller, err := b.pools.BeginCreateOrUpdate(context.WithValue(ctx, rawBody{}, body), b.id.Group, b.id.Name, set.Agent.Name,
 		armcontainerservice.AgentPool{}, &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: &set.Agent.ETag})
-	token, err := tokenOf(resizePrefix, poller, err, b.lastLook())
+	token, err := tokenOf(resizePrefix, poller, err, b.lastRead())
 	return pool.Acceptance{Token: token}, err
 }
 
-// resized is the pool's own JSON with the count changed. A field that was left out could be reset, and the SDK does not know them all.
+// resized returns the agent pool's own JSON with only the count changed. AKS could reset a field
+// that is left out, and the SDK does not know every field.
 func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[string]any, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
@@ -68,7 +69,7 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 	if p := *reply.Properties; value(p.ETag) != set.Agent.ETag || !atRest(value(p.ProvisioningState)) {
 		return nil, fault.New(fault.Conflict, "agent pool %s has changed since it was read", set.Agent.Name)
 	}
-	// If-Match does not cover the set, and AKS would undo a write to it.
+	// The agent pool's ETag does not cover the scale set, and this write would undo someone else's change to the set.
 	now, err := b.Backend.Get(ctx, set.ID, handlers.ReadOptions{})
 	if err != nil {
 		return nil, err
@@ -78,13 +79,13 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 	}
 	raw.Properties["count"] = json.RawMessage(strconv.Itoa(count))
 	if p := reply.Properties; compareVersions(value(p.OrchestratorVersion), value(p.CurrentOrchestratorVersion)) < 0 {
-		raw.Properties["orchestratorVersion"] = raw.Properties["currentOrchestratorVersion"] // the stale one would ask for a downgrade
+		raw.Properties["orchestratorVersion"] = raw.Properties["currentOrchestratorVersion"] // The stale version would ask for a downgrade.
 	}
-	delete(raw.Properties, "nodeImageVersion") // a later API version takes it for a request to roll back
+	delete(raw.Properties, "nodeImageVersion") // Later API versions treat this field as a request to roll back.
 	return map[string]any{"properties": raw.Properties}, nil
 }
 
-// rawBody is a policy, and the key in a request's context of the body that it sends in place of the SDK's.
+// rawBody is an SDK policy that replaces a request's body with the one in the request's context. It is also that value's key.
 type rawBody struct{}
 
 func (key rawBody) Do(request *policy.Request) (*http.Response, error) {
@@ -111,11 +112,11 @@ func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Ins
 		return "", fault.New(fault.Rejected, "AKS deletes VMs by host name, and Azure lists one of these VMs without a host name")
 	}
 	poller, err := b.pools.BeginDeleteMachines(ctx, b.id.Group, b.id.Name, set.Agent.Name, machines, nil)
-	return tokenOf(deletePrefix, poller, err, b.lastLook())
+	return tokenOf(deletePrefix, poller, err, b.lastRead())
 }
 
-// tokenOf also tells AKS's 409s apart: a race is worth another try at once, and another operation a wait.
-// Any other will not pass by itself, so it stays a rejection, and its reason shows at once.
+// tokenOf returns an operation's token, and classifies AKS's 409s. A lost race can be retried at once, and another
+// operation means waiting. Any other 409 will not end by itself, so it is a rejection whose reason the caller sees at once.
 func tokenOf[T any](kind string, poller *runtime.Poller[T], err error, c cluster) (string, error) {
 	reply, answered := errors.AsType[*azcore.ResponseError](err)
 	token, err := armcall.TokenOf(kind, poller, err)

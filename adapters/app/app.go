@@ -1,6 +1,6 @@
 // Package app is a client of headcount's routes, under Azure Functions or `serve`.
 //
-// Its calls mean what the Reconciler's do, and fail with the same kinds of fault. It never retries.
+// Use api.KindOf to classify its errors. The client never retries.
 package app
 
 import (
@@ -35,7 +35,7 @@ func (c *Client) Pools(ctx context.Context, etag string) (api.Overview, error) {
 	overview, known, whole := known.Complete(changes)
 	c.known.Store(known)
 	if !whole {
-		return api.Overview{}, strange() // it must not pass for a ledger with fewer pools
+		return api.Overview{}, notHeadcount() // A partial list would look like a ledger with fewer pools.
 	}
 	overview.ETag = got.header.Get("ETag")
 	return overview, nil
@@ -75,16 +75,16 @@ func (c *Client) Send(ctx context.Context, changes []events.Change) error {
 	now := time.Now()
 	batch := make([]event.Event, len(changes))
 	for n, change := range changes {
-		// A fresh ID even for a repeat: the same Node can change in the same way twice.
+		// Even a repeated change gets a new ID, because a Node can change in the same way twice.
 		batch[n] = change.Event(rand.Text(), now)
 	}
-	var receipt struct{ Handled, Ignored, Malformed int }
+	var counts struct{ Handled, Ignored, Malformed int }
 	header := map[string]string{"Content-Type": event.ApplicationCloudEventsBatchJSON}
-	if _, err := c.do(ctx, call{path: "events", key: c.options.Key, header: header, body: batch}, &receipt); err != nil {
+	if _, err := c.do(ctx, call{path: "events", key: c.options.Key, header: header, body: batch}, &counts); err != nil {
 		return err
 	}
-	if receipt.Handled+receipt.Ignored+receipt.Malformed != len(changes) {
-		return strange()
+	if counts.Handled+counts.Ignored+counts.Malformed != len(changes) {
+		return notHeadcount()
 	}
 	return nil
 }
@@ -100,7 +100,7 @@ func (c *Client) view(ctx context.Context, id pool.ID, request call) (api.Pool, 
 		return api.Pool{}, err
 	}
 	if view.ID == "" {
-		return api.Pool{}, strange()
+		return api.Pool{}, notHeadcount()
 	}
 	return view, nil
 }

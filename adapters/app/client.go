@@ -19,7 +19,7 @@ import (
 
 const (
 	maxReply = 64 << 20 // 50,000 instances take about 12 MiB
-	// callTime is the bound for a caller that sets none: longer than the app gives a route.
+	// callTime is the timeout for a caller that sets none. It is longer than the app's own timeout for a route.
 	callTime = 230 * time.Second
 )
 
@@ -58,7 +58,7 @@ func New(o Options) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16
 	if base.Scheme == "http" {
-		transport.Proxy = nil // it would see the keys
+		transport.Proxy = nil // A proxy would see the keys.
 	}
 	root := base.Scheme + "://" + base.Host + strings.TrimSuffix(strings.TrimRight(base.EscapedPath(), "/"), "/api")
 	return &Client{options: o, api: root + "/api/", http: &http.Client{
@@ -89,7 +89,7 @@ type reply struct {
 	body   []byte
 }
 
-// do makes the call and decodes its answer, unless that is the 304 which it asked for.
+// do makes the call and decodes the answer. A 304 to a conditional request has nothing to decode.
 func (c *Client) do(ctx context.Context, call call, into any) (reply, error) {
 	request, err := c.newRequest(ctx, call)
 	if err != nil {
@@ -112,7 +112,7 @@ func (c *Client) do(ctx context.Context, call call, into any) (reply, error) {
 	case got.status != http.StatusOK && (got.status != http.StatusAccepted || !call.async):
 		return reply{}, got.fault()
 	case json.Unmarshal(got.body, into) != nil:
-		return reply{}, strange()
+		return reply{}, notHeadcount()
 	}
 	return got, nil
 }

@@ -21,7 +21,7 @@ func (r reply) fault() error {
 	_ = json.Unmarshal(r.body, &problem) // anything else leaves it empty
 	f := &fault.Error{Kind: problem.Kind, Code: text.Printable(text.Clip(problem.Code, 100)), Message: problem.Detail}
 	if f.Code != "" {
-		f.Message = strings.Replace(f.Message, f.Code+": ", "", 1) // Error puts it back
+		f.Message = strings.Replace(f.Message, f.Code+": ", "", 1) // The Error method adds the code again.
 	}
 	f.Message = text.Printable(text.Clip(strings.ReplaceAll(f.Message, "\n", "; "), 4100))
 	if !known(f.Kind) {
@@ -43,7 +43,7 @@ func known(kind fault.Kind) bool {
 	return false
 }
 
-// classify never says NotFound or Invalid: only the app can confirm that a pool is absent or a request hopeless.
+// classify never returns NotFound or Invalid. Only the app itself can say that a pool does not exist, or that a request can never succeed.
 func classify(status int) (kind fault.Kind, advice string) {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -63,6 +63,6 @@ func classify(status int) (kind fault.Kind, advice string) {
 	}
 }
 
-func strange() error {
+func notHeadcount() error {
 	return fault.New(fault.Unavailable, "the answer is not headcount's; check the app's URL, and that the app and this program are the same version")
 }

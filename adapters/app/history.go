@@ -8,7 +8,7 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// History returns a part of the timeline.
+// History returns the entries that match the query.
 func (c *Client) History(ctx context.Context, query api.HistoryQuery) (api.History, error) {
 	values := url.Values{"since": {query.Since}, "until": {query.Until}, "pool": {query.Pool}, "limit": {strconv.Itoa(query.Limit)}}
 	var timeline api.History
@@ -16,7 +16,7 @@ func (c *Client) History(ctx context.Context, query api.HistoryQuery) (api.Histo
 		return api.History{}, err
 	}
 	if timeline.Entries == nil {
-		return api.History{}, strange()
+		return api.History{}, notHeadcount()
 	}
 	return timeline, nil
 }

@@ -25,7 +25,7 @@ func (b *Backend) connection() armcall.Connection {
 	return armcall.Connection{Cloud: o.Cloud, Endpoint: o.Endpoint, Credential: o.Credential, HTTP: o.HTTP, OnCall: o.OnCall}
 }
 
-// SignIn gets a token for Resource Manager, and returns the object ID that it is for, if it says.
+// SignIn gets a token for Resource Manager, and returns the identity's object ID if the token has one.
 func (b *Backend) SignIn(ctx context.Context) (objectID string, err error) {
 	credential, config, err := b.connection().ForSDK()
 	if err != nil {
@@ -40,7 +40,7 @@ func (b *Backend) SignIn(ctx context.Context) (objectID string, err error) {
 	return claims.OID, err
 }
 
-// Try makes a GET of a path and query on Resource Manager, and leaves a good answer unread.
+// Try checks that a GET of a path and query on Resource Manager succeeds. It does not read the body.
 func (b *Backend) Try(ctx context.Context, path string) error {
 	_, err := b.Send(ctx, http.MethodGet, path, "", nil, nil)
 	return err
@@ -74,7 +74,7 @@ func (b *Backend) Send(ctx context.Context, method, link, ifMatch string, body, 
 	if err != nil {
 		return nil, err
 	}
-	config.Telemetry.Disabled = true // it would want a module's version
+	config.Telemetry.Disabled = true // The SDK's telemetry requires a module version.
 	client, err := arm.NewClient("headcount", "", credential, config)
 	if err != nil {
 		return nil, fmt.Errorf("creating the client: %w", err)

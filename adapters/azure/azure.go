@@ -32,7 +32,7 @@ type Options struct {
 	Credential azcore.TokenCredential // nil sends a dummy token, for a simulator
 	HTTP       *http.Client           // optional
 	Now        func() time.Time       // default: time.Now
-	// OnCall, if set, hears of each request. The status is 0 if there was no reply.
+	// OnCall, if set, is called after each request. The status is 0 if there was no reply.
 	OnCall func(method string, status int)
 }
 

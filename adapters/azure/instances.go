@@ -65,7 +65,7 @@ func (b *Backend) Instances(ctx context.Context, set pool.Set) (listing pool.Lis
 	listing.Cost, listing.Remaining = cost, armcall.Remaining(last)
 	for _, m := range machines {
 		if m.standby {
-			continue // it names the set, but waits outside its capacity
+			continue // A standby VM names the set, but does not count toward its capacity.
 		}
 		instance, err := m.instance()
 		if err != nil {
@@ -74,7 +74,7 @@ func (b *Backend) Instances(ctx context.Context, set pool.Set) (listing pool.Lis
 		listing.Instances = append(listing.Instances, instance)
 		listing.Outdated = listing.Outdated || (m.imageVersion != "" && set.ImageVersion != "" && m.imageVersion != set.ImageVersion)
 	}
-	// Shorter first puts numbers in order. A VM can show on two pages of a list that is changing.
+	// Sorting by length first puts numeric names in order. A VM can appear on two pages while the list is changing.
 	slices.SortStableFunc(listing.Instances, func(a, b pool.Instance) int {
 		return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
 	})
@@ -94,7 +94,8 @@ func (b *Backend) uniformMachines(ctx context.Context, set pool.Set) (machines [
 		})
 }
 
-// flexibleMachines uses the group's list. The set's own has no states, and the group's has no per-set bucket.
+// flexibleMachines lists the resource group's VMs, because a Flexible set's own list has no states.
+// The group's list does not draw on the set's rate limit.
 func (b *Backend) flexibleMachines(ctx context.Context, set pool.Set) (machines []machine, cost int, err error) {
 	pager := b.clients.NewVirtualMachinesClient().NewListPager(set.ID.Group(), &armcompute.VirtualMachinesClientListOptions{
 		Filter: new(fmt.Sprintf("'virtualMachineScaleSet/id' eq '%s'", strings.ReplaceAll(strings.TrimPrefix(set.Resource, "azure://"), "'", "''"))),
@@ -114,7 +115,7 @@ func (b *Backend) flexibleMachines(ctx context.Context, set pool.Set) (machines 
 	return machines, 1, err
 }
 
-// orNamed rebuilds the ID of a VM that Azure lists without one. Skipping the VM would pass for its absence.
+// orNamed rebuilds the ID of a VM that Azure lists without one. If the VM were skipped, it would look deleted.
 func (m machine) orNamed(set pool.Set, name string) machine {
 	if id, ok := azureid.Parse(set.Resource); ok && m.id == "" {
 		if id.VM = name; set.Flexible {

@@ -6,7 +6,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// managerOf says who else sizes a set, by the tags that it leaves, unless the settings say that it has stopped.
+// managerOf says who else scales a set, going by the tags that such tools leave. The settings can say that the tool no longer does.
 func (b *Backend) managerOf(set pool.Set) string {
 	var capz bool
 	for name, tag := range set.Tags {
@@ -19,7 +19,7 @@ func (b *Backend) managerOf(set pool.Set) string {
 	case capz:
 		return "Cluster API, which deletes the VMs that it did not ask for; set HEADCOUNT_SCALE_CAPZ_SETS=true only where MachinePools leave their replicas to an autoscaler"
 	case pool.MadeByAKS(set):
-		return pool.AKSItself // its next operation would undo a direct write, and remove Nodes of its own choosing
+		return pool.AKSItself // AKS's next operation would undo a direct write, and AKS would choose which Nodes to remove.
 	}
 	return ""
 }

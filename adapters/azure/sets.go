@@ -105,7 +105,7 @@ func shapeOf(vmss *armcompute.VirtualMachineScaleSet) pool.Shape {
 	return shape
 }
 
-// imageKind leaves out the version, which changes with each patch and changes little of a Node.
+// imageKind names an image without its version. The version changes with each patch, and has little effect on a Node.
 func imageKind(image armcompute.ImageReference) string {
 	name := cmp.Or(value(image.ID), value(image.SharedGalleryImageID), value(image.CommunityGalleryImageID),
 		strings.Trim(value(image.Publisher)+":"+value(image.Offer)+":"+value(image.SKU), ":"))

@@ -18,20 +18,20 @@ import (
 
 const (
 	skuLife = time.Hour
-	// skuPause is the least time between a list that failed and the next.
+	// skuPause is how long to wait after a failed list before listing again.
 	skuPause = time.Minute
-	// skuListTime is longer than a caller waits: the list is megabytes, and the next caller can use it.
+	// skuListTime is longer than a caller waits. The list takes megabytes, and the next caller can use it if it arrives late.
 	skuListTime = 2 * time.Minute
 )
 
-// sku is the little that a template and the quota need of a VM size.
+// sku is what the template and the quota need to know of a VM size.
 type sku struct {
 	cpus, memoryMi, gpus int
 	arm                  bool
 	cores                int // what it takes from the quota
 	family               string
-	barred               bool     // the subscription may not use it in this region
-	barredZones          []string // or in these zones
+	blocked              bool     // the subscription may not use it in this region
+	blockedZones         []string // or in these zones
 }
 
 // skuCache holds each region's sizes. The zero value is ready for use.
@@ -48,7 +48,8 @@ type skuList struct {
 	expires time.Time
 }
 
-// sizes returns a region's VM sizes. Callers share one list, and one failure too. With an error it returns the last good sizes, if any.
+// sizes returns a region's VM sizes. Concurrent callers share one list call and its error.
+// With an error it also returns the last good sizes, if there are any.
 func (b *Backend) sizes(ctx context.Context, region string) (map[string]sku, error) {
 	list := b.skuList(ctx, region)
 	select {
@@ -136,9 +137,9 @@ func convertSKU(item *armcompute.ResourceSKU) sku {
 		arm:      strings.EqualFold(capabilities["cpuarchitecturetype"], "arm64"),
 	}
 	for _, restriction := range item.Restrictions {
-		size.barred = size.barred || value(value(restriction).Type) == armcompute.ResourceSKURestrictionsTypeLocation
+		size.blocked = size.blocked || value(value(restriction).Type) == armcompute.ResourceSKURestrictionsTypeLocation
 		for _, zone := range value(value(restriction).RestrictionInfo).Zones {
-			size.barredZones = append(size.barredZones, value(zone))
+			size.blockedZones = append(size.blockedZones, value(zone))
 		}
 	}
 	return size

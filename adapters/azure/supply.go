@@ -31,16 +31,16 @@ func (b *Backend) Sizes(ctx context.Context, region string) (map[string]pool.Siz
 	skus, err := b.sizes(ctx, region)
 	sizes := make(map[string]pool.Size, len(skus))
 	for name, size := range skus {
-		sizes[name] = pool.Size{Cores: size.cores, Family: size.family, Barred: size.barred, BarredZones: size.barredZones}
+		sizes[name] = pool.Size{Cores: size.cores, Family: size.family, Barred: size.blocked, BarredZones: size.blockedZones}
 	}
 	return sizes, err
 }
 
-// Reservations lists what a capacity reservation group holds. One that another subscription shares is out of scope.
+// Reservations lists the reservations in a capacity reservation group. A group that is shared from another subscription is out of scope.
 func (b *Backend) Reservations(ctx context.Context, group string) ([]pool.Reserved, error) {
 	id, err := arm.ParseResourceID(group)
 	if err != nil || !strings.EqualFold(id.SubscriptionID, b.options.Subscription) {
-		return nil, fault.New(fault.Rejected, "%s is no capacity reservation group of this subscription", group)
+		return nil, fault.New(fault.Rejected, "%s is not a capacity reservation group of this subscription", group)
 	}
 	pager := b.clients.NewCapacityReservationsClient().NewListByCapacityReservationGroupPager(id.ResourceGroupName, id.Name, nil)
 	reserved, _, err := armcall.Collect(ctx, pager, func(page armcompute.CapacityReservationsClientListByCapacityReservationGroupResponse) []*armcompute.CapacityReservation {

@@ -21,7 +21,7 @@ const (
 	spotKey       = aksPrefix + "scalesetpriority"
 	diskZoneLabel = "topology.disk.csi.azure.com/zone"
 	nvidiaGPU     = "nvidia.com/gpu"
-	// mixedSize is the size of a set that chooses among several.
+	// mixedSize is what Azure gives as the VM size of a set that mixes several sizes.
 	mixedSize = "Mix"
 
 	kubeletMaxPods = "110"
@@ -29,7 +29,7 @@ const (
 	linuxImageGB, windowsImageGB = 30, 127
 )
 
-// Template describes the Node that a set's next VM would register. Tags beat what Azure says.
+// Template describes the Node that a set's next VM would register. The set's tags override what Azure says.
 func (b *Backend) Template(ctx context.Context, set pool.Set) (api.Template, error) {
 	tags := parseTemplateTags(set.Tags)
 	sized := tags.Capacity["cpu"] != "" && tags.Capacity["memory"] != ""
@@ -101,8 +101,8 @@ func diskGB(shape pool.Shape) int {
 	return cmp.Or(shape.DiskGB, linuxImageGB)
 }
 
-// addAllocatable takes off what the operating system keeps, by figures that are a little above
-// those of real Nodes. A tag states the allocatable amount already.
+// addAllocatable subtracts what the operating system uses. The figures are a little above those
+// of real Nodes. An amount from a tag is already the allocatable one.
 func addAllocatable(t *api.Template, shape pool.Shape, size sku) {
 	// Linux keeps memory for its kernel, and other partitions and the file system take up to 4% of
 	// the disk. The kubelet keeps a tenth of the rest free.
@@ -133,8 +133,8 @@ func acceleratorOf(size string) string {
 
 // chooseZone picks the same zone every time, and one that the size may be used in if there is any.
 func chooseZone(t *api.Template, shape pool.Shape, size sku) string {
-	usable := slices.DeleteFunc(slices.Clone(shape.Zones), func(zone string) bool { return slices.Contains(size.barredZones, zone) })
-	if size.barred || (len(usable) == 0 && len(shape.Zones) > 0) {
+	usable := slices.DeleteFunc(slices.Clone(shape.Zones), func(zone string) bool { return slices.Contains(size.blockedZones, zone) })
+	if size.blocked || (len(usable) == 0 && len(shape.Zones) > 0) {
 		usable = shape.Zones
 		t.Warnings = append(t.Warnings, fmt.Sprintf("Azure lists size %q as not available to this subscription where the set is, so a scale-up may fail", shape.Size))
 	}
@@ -182,7 +182,7 @@ func labelsOf(set pool.Set, size sku, zone string) map[string]string {
 	return labels
 }
 
-// addAliases repeats labels under their other names, so that a tag which overrides one overrides all.
+// addAliases copies labels to their other names, so that a tag which overrides one name overrides them all.
 func addAliases(t *api.Template) {
 	labels := t.Labels
 	for alias, label := range map[string]string{

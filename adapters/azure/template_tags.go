@@ -14,7 +14,7 @@ import (
 	"headcount.dev/headcount/api"
 )
 
-// parseTemplateTags reads the label, taint and resources tags. One bad tag spoils no other.
+// parseTemplateTags reads the label, taint and resources tags. An invalid tag does not affect the others.
 func parseTemplateTags(tags map[string]string) api.Template {
 	t := api.Template{Labels: map[string]string{}, Capacity: map[string]string{}}
 	for _, tag := range slices.Sorted(maps.Keys(tags)) {
@@ -32,7 +32,7 @@ func parseTemplateTags(tags map[string]string) api.Template {
 			err = addResource(&t, decodeKey(key, "/"), tagValue)
 		case "autoscaling-options":
 		default:
-			err = fmt.Errorf("%q is no kind of template tag; write label, taint, resources or autoscaling-options", kind)
+			err = fmt.Errorf("%q is not a kind of template tag; write label, taint, resources or autoscaling-options", kind)
 		}
 		if err != nil {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("tag %q is ignored: %v", tag, err))
@@ -89,7 +89,7 @@ func addResource(t *api.Template, name, tagValue string) error {
 		return fmt.Errorf("%q is not a resource name; write it like memory or nvidia.com_gpu", name)
 	}
 	notQuantity := fmt.Errorf("%q is not a quantity; write it like 4, 3860m or 14Gi", tagValue)
-	// The parser would work a huge exponent out, digit by digit.
+	// The quantity parser would take very long over a huge exponent.
 	if regexp.MustCompile(`[eE][+-]?\d{3}`).MatchString(tagValue) {
 		return notQuantity
 	}

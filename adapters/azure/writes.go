@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// A token is one of these and the SDK's resume token, which only the same kind of call can read.
+// An operation's token is one of these prefixes, followed by the SDK's resume token. The prefix says which call can resume it.
 const (
 	resizeToken = "resize "
 	deleteToken = "delete "

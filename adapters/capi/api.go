@@ -18,7 +18,7 @@ import (
 
 const (
 	apiGroup = "cluster.x-k8s.io"
-	// machineCRD stands for all three: they are installed, upgraded and removed together.
+	// machineCRD stands for all three CRDs, which are installed, upgraded and removed together.
 	machineCRD = "machines." + apiGroup
 )
 
@@ -55,8 +55,8 @@ type query struct {
 	namespace, name, labels string
 }
 
-// list returns objects by name, in whichever version is served. It fails with fault.NotFound only
-// if Cluster API is confirmed not to be installed.
+// list returns objects sorted by name, in whichever API version is served. It fails with fault.NotFound
+// only if the API server says that Cluster API is not installed.
 func (b *Backend) list(ctx context.Context, q query) ([]*object, error) {
 	options := metav1.ListOptions{LabelSelector: q.labels}
 	if q.name != "" {
@@ -86,7 +86,7 @@ func (b *Backend) list(ctx context.Context, q query) ([]*object, error) {
 	return nil, b.explainUnserved(ctx, q.kind)
 }
 
-// explainUnserved tells a cluster without Cluster API from one that is between versions.
+// explainUnserved finds out why no version is served. Either Cluster API is not installed, or it is being upgraded.
 func (b *Backend) explainUnserved(ctx context.Context, k kind) error {
 	unserved := fmt.Sprintf("the API server serves no %ss in %s", k, strings.Join(versions(), " or "))
 	switch defined, err := kubeapi.Defined(ctx, b.client, machineCRD); {
@@ -100,7 +100,7 @@ func (b *Backend) explainUnserved(ctx context.Context, k kind) error {
 	return fault.New(fault.NotFound, "Cluster API is not installed")
 }
 
-// get lists by name: a GET answers 404 for a missing object and for an unserved version alike.
+// get uses a list with a name filter, because a GET answers 404 both for a missing object and for a version that is not served.
 func (b *Backend) get(ctx context.Context, id pool.ID) (*object, error) {
 	k, namespace := splitGroup(id.Group())
 	objects, err := b.list(ctx, query{kind: k, namespace: namespace, name: id.Name()})
@@ -113,8 +113,8 @@ func (b *Backend) get(ctx context.Context, id pool.ID) (*object, error) {
 	return nil, fault.New(fault.NotFound, "there is no %s %s/%s", k, namespace, id.Name())
 }
 
-// listIfInUse lists all objects in scope, and finds none in a cluster that has no Cluster API.
-// Such a cluster grants no rights for it either, so a refusal counts only given a sign of use.
+// listIfInUse lists all objects in scope, and returns none in a cluster without Cluster API. Such a cluster
+// grants no rights for it either, so a 403 is an error only if there is some sign that Cluster API is in use.
 func (b *Backend) listIfInUse(ctx context.Context, k kind) ([]*object, error) {
 	w := b.watched.Load()
 	if w != nil && !w.installed {

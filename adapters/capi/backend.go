@@ -20,10 +20,10 @@ type Options struct {
 	// Cluster is the workload cluster, as name or namespace/name; other clusters' pools are excluded.
 	// If it is empty, the client must be the workload cluster's own.
 	Cluster string
-	// Probe lets Groups ask the API server, for a run that has no Watch.
+	// Probe lets Groups ask the API server. It is for a process that does not run Watch.
 	Probe bool
 	// Tracked, if set, lists the ledger's pools. Without a Watch or a Cluster, Cluster API then counts
-	// as unused while none of them is its own.
+	// as unused unless the ledger has one of its pools.
 	Tracked func(context.Context) ([]pool.ID, error)
 }
 

@@ -21,8 +21,8 @@ import (
 // maxNodeLookups bounds the search for one of a pool's Nodes.
 const maxNodeLookups = 5
 
-// Delete annotates the Machines, and then lowers replicas to the number that stay. That number is
-// counted, not subtracted, so a repeat from any point writes the same one.
+// Delete annotates the Machines, and then lowers replicas to the number of Machines that stay. It counts
+// those instead of subtracting, so a request that is repeated after a crash writes the same number.
 func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (string, error) {
 	f, err := b.readFamily(ctx, set.ID)
 	if err != nil {
@@ -46,7 +46,7 @@ func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Ins
 	}
 	if err == nil && plan.replicas < *f.head.Spec.Replicas {
 		if err = b.scale(ctx, f.head, plan.replicas); fault.Is(err, fault.Unavailable) {
-			return "", err // it may yet take effect, and then only the annotations say who goes
+			return "", err // The write may still take effect, and the controller then needs the annotations.
 		}
 	}
 	if err != nil {
@@ -59,9 +59,9 @@ func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Ins
 
 // deletePlan is what makes the controller remove exactly the Machines that were asked for.
 type deletePlan struct {
-	victims   []*object // asked for, and not counted yet
+	victims   []*object // asked for, and replicas have not been lowered for them yet
 	unmarked  []*object // the victims without the annotation
-	abandoned []*object // marked by a request of ours that was cut short, and not asked for now
+	abandoned []*object // annotated by an interrupted request of ours, and not asked for now
 	replicas  int
 }
 
@@ -92,13 +92,13 @@ func (f *family) planDelete(set pool.Set, names []string) (deletePlan, error) {
 		return plan, fault.New(fault.Refused, "%s has %s for %d replicas, so lowering them would cancel a missing Machine and remove none; ask again once it is created",
 			f.head, text.Count(len(active), "lasting Machine"), *replicas)
 	case len(plan.abandoned) > 0 && f.lagging():
-		// Without its annotation, a Machine that the controller is about to remove would pass its turn to another.
+		// If a Machine that the controller is about to remove lost its annotation, the controller would remove another.
 		return plan, fault.New(fault.Conflict, "the controller of %s has not caught up with its replicas", f.head)
 	}
 	return plan, nil
 }
 
-// checkShrink refuses while no Machine could be deleted safely, except perhaps the asked ones.
+// checkShrink refuses if lowering replicas now could remove a Machine other than those asked for, or would have no effect.
 func (f *family) checkShrink(asked []*object) error {
 	if f.head.Spec.Replicas == nil {
 		return fault.New(fault.Refused, "%s has no replicas to lower", f.head)
@@ -114,8 +114,8 @@ func (f *family) checkShrink(asked []*object) error {
 	return checkAtWork(append([]*object{f.head}, f.liveSetObjects()...)...)
 }
 
-// checkNodesAreHere protects a management cluster where nobody said which cluster is meant. Its
-// autoscaler sees no Node for another cluster's Machines, and would ask for all of them to go.
+// checkNodesAreHere protects a management cluster where HEADCOUNT_CLUSTER_API_CLUSTER is not set. The autoscaler
+// there sees no Node for another cluster's Machines, and would ask to delete them all.
 func (b *Backend) checkNodesAreHere(ctx context.Context, f *family, victims []*object) error {
 	hasNode := func(m *object) bool { return m.Status.NodeRef.Name != "" }
 	if b.cluster != "" || !slices.ContainsFunc(victims, hasNode) {
@@ -134,8 +134,8 @@ func (b *Backend) checkNodesAreHere(ctx context.Context, f *family, victims []*o
 	return fault.New(fault.Refused, "the Nodes of %s are not in this cluster; set HEADCOUNT_CLUSTER_API_CLUSTER to say which cluster's Machines headcount may delete", f.head)
 }
 
-// takeBack removes the annotations that this request set. It looks first: the client may have repeated
-// a write that did take effect, and a lowered count without its annotation would cost another Machine.
+// takeBack removes the annotations that this request set. It reads the pool again first, because the client may have retried
+// a write that did take effect. With replicas lowered and the annotation gone, the controller would remove another Machine.
 func (b *Backend) takeBack(ctx context.Context, id pool.ID, marked []*object) error {
 	f, err := b.readFamily(ctx, id)
 	if err != nil {
@@ -146,7 +146,7 @@ func (b *Backend) takeBack(ctx context.Context, id pool.ID, marked []*object) er
 	}), nil)
 }
 
-// mark sets the delete-machine annotation on Machines that are as they were read; nil removes it.
+// mark sets the delete-machine annotation on Machines that have not changed since they were read. A nil value removes it.
 func (b *Backend) mark(ctx context.Context, machines []*object, value any) error {
 	for _, m := range machines {
 		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{

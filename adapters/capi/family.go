@@ -20,7 +20,7 @@ const markPrefix = "headcount-"
 // family is a pool's object and all that it owns.
 type family struct {
 	head     *object
-	sets     []*object // a MachineSet is its own
+	sets     []*object // if the head is a MachineSet, only the head
 	machines []*object
 }
 
@@ -73,7 +73,7 @@ func (f *family) liveSets() []string {
 	return slices.Compact(names)
 }
 
-// liveSetObjects returns those of them that could be read.
+// liveSetObjects returns the live MachineSets that could be read.
 func (f *family) liveSetObjects() []*object {
 	live := f.liveSets()
 	return filter(f.sets, func(set *object) bool { return slices.Contains(live, set.Name) })
@@ -87,8 +87,8 @@ func (f *family) lagging() bool {
 	})
 }
 
-// counted returns the annotated Machines that the pool's replicas have no room for. This is how the
-// objects alone show that a delete has been counted, whatever became of its caller or its reply.
+// counted returns the annotated Machines for which replicas have already been lowered. So the objects
+// themselves show that a delete has taken effect, even if its caller crashed or its reply was lost.
 func (f *family) counted() []*object {
 	return f.beyond(f.head.Spec.Replicas)
 }
@@ -106,16 +106,16 @@ func (f *family) leaving() []*object {
 
 func (f *family) beyond(replicas *int) []*object {
 	if replicas == nil || len(f.liveSets()) > 1 {
-		return nil // a rollout's surplus is its surge
+		return nil // During a rollout, the Machines beyond replicas are its surge.
 	}
 	active := f.active()
 	marked := filter(active, func(m *object) bool { return m.has(deleteAnnotation) })
-	// If there is room for some, it is for the last to be marked, whose request was cut short.
+	// If replicas were lowered for only some, those annotated last belong to a request that was interrupted.
 	slices.SortStableFunc(marked, func(a, b *object) int { return cmp.Compare(markedAt(a), markedAt(b)) })
 	return marked[:min(len(marked), max(0, len(active)-*replicas))]
 }
 
-// waiting returns the annotated Machines that are not counted. The next scale-down would take them first.
+// waiting returns the annotated Machines for which replicas have not been lowered. The next scale-down would remove them first.
 func (f *family) waiting() []*object {
 	counted := f.counted()
 	return filter(f.active(), func(m *object) bool { return m.has(deleteAnnotation) && !slices.Contains(counted, m) })

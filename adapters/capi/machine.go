@@ -15,14 +15,14 @@ const (
 	machineFailed      = "MachineFailed"
 )
 
-// instanceOf describes a Machine. One that is leaving has only its controller left to wait for.
+// instanceOf describes a Machine. If leaving is set, its controller is about to delete it.
 func instanceOf(m *object, leaving bool) pool.Instance {
 	node := m.Status.NodeRef.Name
 	instance := pool.Instance{Name: m.Name, UID: string(m.UID), Alias: m.Spec.InfrastructureRef.Name, ProviderID: m.Spec.ProviderID, HadNode: node != ""}
 	if instance.ProviderID == "" {
 		instance.ProviderID = "clusterapi://" + m.Namespace + "/" + m.Name
 	} else {
-		// Only with a real providerID, or an uninitialized Node would be matched to the made-up one.
+		// The host name is set only with a real providerID. Otherwise an uninitialized Node would be matched to the made-up one.
 		instance.Hostname = cmp.Or(node, m.Spec.InfrastructureRef.Name, m.Name)
 	}
 

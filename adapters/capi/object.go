@@ -50,7 +50,7 @@ type object struct {
 		Conditions         []condition `json:"conditions"`
 		FailureReason      string      `json:"failureReason"`
 		FailureMessage     string      `json:"failureMessage"`
-		// Each version keeps the other's fields in a corner of its own.
+		// Each API version keeps the other version's fields in a nested struct.
 		V1Beta2 struct {
 			Conditions []condition `json:"conditions"`
 		} `json:"v1beta2"`
@@ -76,7 +76,7 @@ type condition struct {
 
 func (c condition) isPause() bool { return c.Type == "Paused" && c.Status == "True" }
 
-// isInfrastructureFailure is all that the v1beta2 contract says of a failed VM. Its provider may still get over it.
+// isInfrastructureFailure reports the only sign of a failed VM in the v1beta2 contract. The provider may still recover from it.
 func (c condition) isInfrastructureFailure() bool {
 	return c.Type == "InfrastructureReady" && c.Status == "False" && strings.HasSuffix(c.Reason, "Failed")
 }
@@ -119,7 +119,7 @@ func (o *object) paused() bool {
 	return o.Spec.Paused || o.has(pausedAnnotation) || slices.ContainsFunc(o.Status.Conditions, condition.isPause)
 }
 
-// unseen reports whether its controller says that it has not acted on the last change.
+// unseen reports whether the object's controller says that it has not yet acted on the last change.
 func (o *object) unseen() bool {
 	return o.Status.ObservedGeneration != 0 && o.Status.ObservedGeneration < o.Generation
 }
@@ -165,7 +165,7 @@ func (b *Backend) setOf(o *object) pool.Set {
 		set.Tags = maps.Clone(o.Annotations)
 		maps.DeleteFunc(set.Tags, func(key, _ string) bool { return !isTag(key) })
 		set.Shape.Digest = o.Spec.Template.digest()
-		set.Shape.Image = o.Spec.Template.Spec.InfrastructureRef.Name // which is immutable, and has the size and the image
+		set.Shape.Image = o.Spec.Template.Spec.InfrastructureRef.Name // That template is immutable, and has the size and the image.
 	}
 	return set
 }

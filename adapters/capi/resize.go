@@ -25,7 +25,7 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, capacity int) (pool.
 		return pool.Acceptance{}, unsent(err)
 	}
 	current := b.setOf(f.head)
-	// A Machine that was created since would be a surplus under lower replicas.
+	// If a Machine was created since the read, lowering replicas would make the controller remove one.
 	surplus := capacity < ptr.Deref(set.Capacity, 0) && capacity < len(f.active())-len(f.leaving())
 	if current.ETag = set.ETag; !current.Same(set) || surplus {
 		return pool.Acceptance{}, changed(f.head)
@@ -39,8 +39,8 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, capacity int) (pool.
 	return pool.Acceptance{}, b.scale(ctx, f.head, capacity)
 }
 
-// finishDeletes deletes the Machines that we asked the controller to remove, where it has not begun.
-// More replicas would make room for them again, though their Nodes are drained.
+// finishDeletes deletes the Machines that we asked the controller to remove, if it has not begun to.
+// Otherwise raising replicas would keep them, although their Nodes are drained.
 func (b *Backend) finishDeletes(ctx context.Context, f *family) error {
 	for _, m := range filter(f.leaving(), markedByUs) {
 		err := b.resourceOf(m).Delete(ctx, m.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &m.UID}})
@@ -52,7 +52,7 @@ func (b *Backend) finishDeletes(ctx context.Context, f *family) error {
 	return nil
 }
 
-// checkAtWork refuses to write what no controller would act on now, or might act on much later.
+// checkAtWork refuses to write to an object that is paused or being deleted. Its controller would act much later, or never.
 func checkAtWork(objects ...*object) error {
 	for _, o := range objects {
 		switch {
@@ -65,8 +65,8 @@ func checkAtWork(objects ...*object) error {
 	return nil
 }
 
-// scale writes replicas if the spec is as it was read. It looks again first, since each change of
-// the status moves the resourceVersion, and our own marks cause such changes.
+// scale writes replicas if the spec has not changed since it was read. It reads the object again first, because every
+// status update changes the resourceVersion, and our own annotations cause such updates.
 func (b *Backend) scale(ctx context.Context, read *object, replicas int) error {
 	head, err := b.get(ctx, read.kind().poolID(read.Namespace, read.Name))
 	if err != nil {
@@ -99,13 +99,13 @@ func written(o *object, err error) error {
 	return fmt.Errorf("writing to %s: %w", o, err)
 }
 
-// unsent is the error for a read that failed before any write. Nothing is in doubt then, so it is
-// a conflict, which has the caller read and decide again.
+// unsent is the error for a read that failed before any write. Nothing can have changed, so it is
+// reported as a conflict, which makes the caller read and decide again.
 func unsent(err error) error {
 	if fault.Is(err, fault.Throttled) || fault.Is(err, fault.Rejected) {
 		return err
 	}
-	return fault.New(fault.Conflict, "nothing was changed, since a last look failed: %v", err)
+	return fault.New(fault.Conflict, "nothing was changed, because the read before the write failed: %v", err)
 }
 
 func changed(o *object) error {

@@ -11,8 +11,8 @@ import (
 
 const ownerName = "Cluster API"
 
-// Shadow wraps the scale set backend, so that a Flexible set whose VMs are Machines is not offered
-// for scaling beside their own pool. A Uniform set passes through at no cost.
+// Shadow wraps the scale set backend. A Flexible set whose VMs are Machines is already scaled through their
+// Cluster API pool, so it must not be offered for scaling too. A Uniform set costs no extra call.
 func (b *Backend) Shadow(inner handlers.Backend) handlers.Backend {
 	return shadow{Backend: inner, capi: b}
 }
@@ -30,7 +30,7 @@ func (s shadow) Instances(ctx context.Context, set pool.Set) (pool.Listing, erro
 	}
 	machines, err := s.capi.listIfInUse(ctx, machine)
 	if err != nil {
-		// Unclassified, so that the API server's Retry-After is not taken for Azure's.
+		// The error has no kind, so that the API server's Retry-After is not mistaken for Azure's.
 		return pool.Listing{Remaining: listing.Remaining}, fmt.Errorf("cannot tell whether its VMs are Cluster API Machines: %s", err.Error())
 	}
 	ids, names := map[pool.Key]bool{}, map[string]bool{}

@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/internal/fault"
 )
 
-// Traces is the cleanup.Source for Machines. It finds our delete-machine annotations. One that a delete has
-// left behind would make the next scale-down, whoever asks for it, take that Machine undrained.
+// Traces is the cleanup.Source for Machines. It finds our delete-machine annotations. If one is left behind,
+// the next scale-down by anyone would remove that Machine without a drain.
 func (b *Backend) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	machines, err := b.list(ctx, query{kind: machine, namespace: b.namespace})
 	err = fault.Ignore(err, fault.NotFound)
@@ -35,7 +35,7 @@ func (b *Backend) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	return traces, err
 }
 
-// unmark looks at the pool again, since its replicas may have been lowered after the Machine was listed.
+// unmark reads the pool again, since its replicas may have been lowered after the Machine was listed.
 func (b *Backend) unmark(ctx context.Context, listed *object) error {
 	current, err := b.list(ctx, query{kind: machine, namespace: listed.Namespace, name: listed.Name})
 	if current = filter(current, markedByUs); err != nil || len(current) == 0 {
@@ -73,7 +73,7 @@ func (b *Backend) whyMarkStays(ctx context.Context, m *object) (string, error) {
 	return "", nil
 }
 
-// familyOf does not ask whether the Machine's owner is still a pool. A Machine without an owner is a family of one.
+// familyOf returns the family of a Machine's owner, even if that is no longer a pool. A Machine without an owner is its own family.
 func (b *Backend) familyOf(ctx context.Context, m *object) (*family, error) {
 	alone := &family{head: m, machines: []*object{m}}
 	if m.setName() == "" {

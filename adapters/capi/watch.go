@@ -17,7 +17,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// resyncTime is how often every pool is named again, so that a ledger that was wiped finds them.
+// resyncTime is how often every pool is reported again, so that a ledger that was wiped finds them.
 const resyncTime = 10 * time.Minute
 
 // Watch reports changes to pools and their Machines for as long as the cluster has Cluster API, and
@@ -101,10 +101,10 @@ func (w *watched) pools() []pool.ID {
 	return w.backend.poolsAmong(objects)
 }
 
-// saw names the pools that a change bears on: two, if a Machine or MachineSet changed hands.
+// saw reports the pools that a change affects. There are two if a Machine or MachineSet has a new owner.
 func (w *watched) saw(before, now any) {
 	if !w.synced.Load() {
-		return // every pool is about to be named
+		return // Every pool is about to be reported anyway.
 	}
 	was, is := w.gistOf(before), w.gistOf(now)
 	if reflect.DeepEqual(was, is) {
@@ -117,9 +117,9 @@ func (w *watched) saw(before, now any) {
 	}
 }
 
-// gist is all of an object that a reading of its pool could show. Most status updates leave it as it is.
+// gist is the part of an object that can affect a reading of its pool. Most status updates do not change it.
 type gist struct {
-	pool     pool.ID // empty if the object bears on none
+	pool     pool.ID // empty if the object affects no pool
 	set      pool.Set
 	instance pool.Instance
 	marked   bool
@@ -142,7 +142,7 @@ func (w *watched) gistOf(item any) gist {
 	return gist{pool: w.poolOf(o), set: set, halted: o.paused() || o.deleted()}
 }
 
-// poolOf follows an object's owners up to a pool. An owner that is not cached yet names the pool when it arrives.
+// poolOf follows an object's owners up to a pool. If an owner is not cached yet, its own arrival reports the pool.
 func (w *watched) poolOf(o *object) pool.ID {
 	if w.backend.isPool(o) && o.kind() != machine {
 		return o.kind().poolID(o.Namespace, o.Name)

@@ -39,8 +39,8 @@ func (c *cache) mark() mark {
 	return mark{c.etag, c.version}
 }
 
-// takeOverview takes in the ledger's answer to a refresh. It reports false if that leaves no pool
-// to offer only for want of data.
+// takeOverview stores the ledger's answer to a refresh. It reports false if there is no pool
+// to offer, and the reason is that the ledger has not read them all yet.
 func (c *cache) takeOverview(began mark, overview api.Overview, now time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -72,7 +72,7 @@ func (c *cache) merge(began mark, overview api.Overview, now time.Time) map[pool
 		case !view.Scalable:
 			delete(groups, view.ID)
 		case known != nil && known.version > began.version:
-			groups[view.ID] = known // written to since; the overview may be from before that
+			groups[view.ID] = known // The pool was scaled during the refresh, so the overview may be older.
 		default:
 			groups[view.ID] = newGroup(view, now, known)
 		}
@@ -80,12 +80,12 @@ func (c *cache) merge(began mark, overview api.Overview, now time.Time) map[pool
 	return groups
 }
 
-// wrote records that a write may have changed the ledger, and takes in the pool's view, if there is one.
+// wrote records that a write may have changed the ledger, and stores the pool's new view if there is one.
 func (c *cache) wrote(view *api.Pool, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.version++
-	c.etag = "" // it no longer stands for what we hold
+	c.etag = "" // The ETag no longer describes the cached pools.
 	if view == nil || c.groups[view.ID] == nil {
 		return
 	}
@@ -155,7 +155,7 @@ func (c *cache) spelling(providerID string) (string, bool) {
 	return spelled, ok
 }
 
-// isReal tells a Node from one that the autoscaler made up, which it names after the instance.
+// isReal reports whether a node is a real Node. The autoscaler makes up a node for an instance without one, and names it after the instance.
 func isReal(node api.NodeRef) bool {
 	return !node.Fake() && node.Name != "" && node.Name != node.ProviderID
 }

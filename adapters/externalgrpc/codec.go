@@ -13,7 +13,7 @@ import (
 	"headcount.dev/headcount/internal/bulk"
 )
 
-// countingCodec refuses a request before decoding it. gRPC's 4 MiB can hold two million empty nodes.
+// countingCodec refuses a request with too many parts before decoding it. gRPC's limit of 4 MiB can hold two million empty nodes.
 type countingCodec struct{ encoding.CodecV2 }
 
 func newCodec() countingCodec {
@@ -29,7 +29,7 @@ func (countingCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	return proto.Unmarshal(encoded.ReadOnlyData(), request)
 }
 
-// countMessages counts those inside an encoded one, map entries included. It leaves flaws to the decoder.
+// countMessages counts the messages nested in an encoded message, including map entries. The decoder reports any malformed input.
 func countMessages(encoded []byte, shape protoreflect.MessageDescriptor) (count int) {
 	for len(encoded) > 0 {
 		number, kind, size := protowire.ConsumeField(encoded)

@@ -15,11 +15,11 @@ import (
 type group struct {
 	api.Pool
 	received  time.Time
-	version   int  // the cache's, when a write's view was taken in; 0 if it came with the whole ledger
+	version   int  // the cache's version when a write returned this view; 0 if the view came from a refresh
 	writing   turn // shared by all the views of one pool
 	abandoned size.Abandoned
 
-	debug   string            // for each reply, of which a loop takes one per Node
+	debug   string            // built once, since each loop asks for it once per Node
 	waiting bool              // an instance was asked for and is not listed yet
 	spared  map[pool.Key]bool // the instances that the ledger will not delete as fake nodes
 }
@@ -40,16 +40,16 @@ func newGroup(view api.Pool, now time.Time, previous *group) *group {
 	return g
 }
 
-// The autoscaler is given a group in two replies, keeps each for a whole loop, and uses their minimums for different things.
+// The autoscaler gets a group from two different calls. It keeps both answers for a whole loop, and uses their minimums for different things.
 
-// listed is the group as NodeGroups gives it. --enforce-node-group-min-size grows the group to this minimum, so it
-// is never the floor: anything that left the pool during the loop would be bought again.
+// listed is the group as NodeGroups gives it. --enforce-node-group-min-size grows the group to this minimum. So it is
+// never the scale-down floor, or the autoscaler would replace any VM that left the pool during the loop.
 func (g *group) listed() *protocol.Group {
 	return g.withMinimum(min(g.MinSize, g.maximum()))
 }
 
-// forNode is the group as NodeGroupForNode gives it. Scale-down stops at this minimum, so it rises wherever
-// the ledger would refuse a delete: the autoscaler drains before it asks.
+// forNode is the group as NodeGroupForNode gives it. Scale-down stops at this minimum. The autoscaler drains
+// a Node before it asks for the delete, so the minimum is raised whenever the ledger would refuse that delete.
 func (g *group) forNode(stale bool) *protocol.Group {
 	if stale {
 		return g.withMinimum(max(g.MinSize, g.target()))

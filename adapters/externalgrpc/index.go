@@ -51,7 +51,7 @@ func (x index) find(groups map[pool.ID]*group, node api.NodeRef, key pool.Key) *
 		return groups[x.byNodeName[node.Name]] // not initialized yet
 	}
 	if x.gone[key] && isReal(node) {
-		// Counted in its pool, it would stand in for its own replacement, and the autoscaler would order another.
+		// If this Node counted toward its pool, the autoscaler would take it for its own replacement, and then order another VM.
 		return nil
 	}
 	if id := cmp.Or(x.byInstance[key], x.byResource[key.Parent()]); id != "" {
@@ -60,7 +60,7 @@ func (x index) find(groups map[pool.ID]*group, node api.NodeRef, key pool.Key) *
 	if id, ok := size.PlaceholderPool(node.ProviderID); ok {
 		return groups[id]
 	}
-	// A Flexible set's VM has only its name to show where it belongs, and any VM could be named so.
+	// Only its name shows which Flexible set a VM belongs to, and any VM could have such a name. So it counts only while the set awaits a VM.
 	if g := groups[x.byResource[flexibleSetOf(key)]]; g != nil && g.waiting {
 		return g
 	}

@@ -13,7 +13,7 @@ import (
 // Before it needs any other option, it asks for a size again or names an instance that has no Node.
 type loop struct {
 	mu        sync.Mutex
-	refreshed bool             // it has named no node since its Refresh; --async-node-groups makes it ask for sizes here too
+	refreshed bool             // no request since the Refresh has named a node; with --async-node-groups the autoscaler asks for sizes at this stage too
 	sized     map[pool.ID]bool // the groups whose size it has asked for since then; nil once it has moved on
 }
 
@@ -23,7 +23,8 @@ func (l *loop) begin() {
 	l.refreshed, l.sized = true, nil
 }
 
-// named notes a node in a request. Real ones never end the judging, since a drain can end at any point of a later loop.
+// named notes that a request names a node. A real Node never ends the readiness stage, because a drain
+// from an earlier loop can finish, and name its Node, at any time.
 func (l *loop) named(node api.NodeRef) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// The autoscaler's own defaults, for a caller that sends none: it would take a gap in the reply for zero.
+// These are the autoscaler's own defaults, for a caller that sends none. It would read a missing field in the reply as zero.
 const (
 	stockThreshold     = 0.5
 	stockUnneededTime  = 10 * time.Minute
@@ -30,8 +30,8 @@ func (p *provider) NodeGroupGetOptions(ctx context.Context, request *protocol.Op
 	case err != nil:
 		return nil, err
 	case p.loop.judgingReadiness():
-		// It wants only MaxNodeStartupTime now, which has no field. From 1.35 any options would make that zero,
-		// so that starting Nodes would count as broken, and their pods would order more VMs.
+		// At this stage the autoscaler wants only MaxNodeStartupTime, which the protocol lacks. From 1.35, a reply with any
+		// options sets it to zero. Starting Nodes would then count as broken, and their pods would cause more scale-ups.
 		return &protocol.OptionsReply{}, nil
 	}
 	return &protocol.OptionsReply{Options: mergeOptions(request.GetDefaults(), g.Options)}, nil

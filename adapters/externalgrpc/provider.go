@@ -19,7 +19,7 @@ import (
 // readTime is the longest that a loop waits for the ledger before it goes on with what is known.
 const readTime = 10 * time.Second
 
-// provider implements the service. This file keeps it supplied with data.
+// provider implements the gRPC service. This file refreshes its cache.
 type provider struct {
 	protocol.UnimplementedCloudProviderServer
 	ledger     Ledger
@@ -36,7 +36,8 @@ func newProvider(ledger Ledger, o Options) *provider {
 	return &provider{ledger: ledger, cache: newCache(), refreshing: newTurn(), maxAge: o.MaxAge, called: o.Called, now: o.Now, log: o.Log}
 }
 
-// Refresh starts each loop. Its error ends the loop, which is the one safe way to say that too little is known.
+// Refresh is called at the start of each of the autoscaler's loops. An error ends that loop, which is
+// the only safe way to say that too little is known.
 func (p *provider) Refresh(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empty, error) {
 	p.loop.begin()
 	return &emptypb.Empty{}, p.refresh(ctx)

@@ -88,7 +88,7 @@ func failureOf(failure *api.Failure) *protocol.Failure {
 	return &protocol.Failure{Code: cmp.Or(failure.Code, pool.UnknownCode), Message: failure.Message, Class: class}
 }
 
-// refOf leaves a real Node's annotations behind: the ledger only asks them whether the node is fake.
+// refOf drops a real Node's annotations. The ledger uses annotations only to tell whether a node is fake.
 func refOf(node *protocol.Node) api.NodeRef {
 	ref := api.NodeRef{Name: node.GetName(), ProviderID: node.GetProviderId(), Annotations: node.GetAnnotations()}
 	if !ref.Fake() {

@@ -30,7 +30,7 @@ const (
 	handshakeTime = 10 * time.Second
 )
 
-// Ledger is the pools, in this process or behind the routes. Its errors are classified with package fault.
+// Ledger gives the pools, either from this process or through the app's routes. Its errors are classified with package fault.
 type Ledger interface {
 	// Pools returns no pools, and the same ETag, if etag is still current.
 	Pools(ctx context.Context, etag string) (api.Overview, error)
@@ -40,11 +40,11 @@ type Ledger interface {
 	DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, request pool.Request) (api.Pool, error)
 }
 
-// Options configure a Server. The zero value serves plaintext, which only a loopback listener may.
+// Options configure a Server. The zero value serves plaintext, which is allowed only on loopback.
 type Options struct {
 	Cert, Key, ClientCA string        // paths of PEM files for mutual TLS; all or none
-	MaxAge              time.Duration // past it Refresh fails, and a pool refuses writes; default 5m
-	Called              func()        // if set, hears of each loop that the autoscaler begins
+	MaxAge              time.Duration // with older data, Refresh fails and a pool refuses writes; default 5m
+	Called              func()        // if set, is called at the start of each of the autoscaler's loops
 	Now                 func() time.Time
 	Log                 *slog.Logger
 }

@@ -18,7 +18,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// noTemplate is the taint of a stand-in, and its annotation that says why.
+// noTemplate is the key of a taint and an annotation on the Node that is given for a pool without a template. The annotation says why.
 const noTemplate = "headcount.dev/no-template"
 
 // GPULabel fails until the pools are known, because the autoscaler keeps the first answer for good.
@@ -29,7 +29,7 @@ func (p *provider) GPULabel(ctx context.Context, _ *emptypb.Empty) (*protocol.La
 	return &protocol.LabelReply{Label: gpuLabel(p.cache.all())}, nil
 }
 
-// gpuLabel picks the one label that the protocol allows: one that a template has, else that of the pools' kind.
+// gpuLabel picks the one GPU label that the protocol allows. It prefers a label that a template has, and then the usual one for the pools' kind.
 func gpuLabel(groups []*group) string {
 	for _, label := range []string{pool.AzureGPULabel, pool.ClusterAPIGPULabel} {
 		if slices.ContainsFunc(groups, func(g *group) bool { return g.Template != nil && g.Template.Labels[label] != "" }) {
@@ -50,8 +50,8 @@ func (p *provider) GetAvailableGPUTypes(context.Context, *emptypb.Empty) (*proto
 	}}, nil
 }
 
-// NodeGroupTemplateNodeInfo answers for a pool without a template with a Node that no pod fits.
-// After any error, Unimplemented too, the autoscaler cannot total the cluster's cores and scales up no pool at all.
+// NodeGroupTemplateNodeInfo returns a Node that no pod fits if the pool has no template. After any error, even
+// Unimplemented, the autoscaler cannot total the cluster's cores and scales up no pool at all.
 func (p *provider) NodeGroupTemplateNodeInfo(ctx context.Context, request *protocol.GroupRequest) (*protocol.TemplateReply, error) {
 	g, err := p.group(ctx, request.GetId())
 	if err != nil {

@@ -50,7 +50,7 @@ func loadTLS(o Options) (*tls.Config, error) {
 		Certificates: []tls.Certificate{pair},
 		ClientAuth:   tls.RequireAndVerifyClientCert,
 		ClientCAs:    authorities,
-		// Every connection proves itself to the CA of the day.
+		// Every connection is checked against the current CA.
 		SessionTicketsDisabled: true,
 	}, nil
 }

@@ -34,13 +34,13 @@ func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.
 	err = p.write(ctx, g, func() (api.Pool, error) {
 		view, err := p.ledger.Increase(ctx, g.ID, delta, asked)
 		if fault.Is(err, fault.Unavailable) && ctx.Err() == nil {
-			// An error sidelines the pool for five minutes, and the key makes it safe to ask again.
+			// After an error the autoscaler avoids the pool for five minutes. The idempotency key makes it safe to ask again.
 			return p.ledger.Increase(ctx, g.ID, delta, asked)
 		}
 		return view, err
 	})
-	// It splits a scale-up over similar pools, each of which was offered the same free cores. An error for the pool
-	// that came too late would cost that five minutes. Its lower maximum keeps the autoscaler from asking again.
+	// The autoscaler splits a scale-up over similar pools, and each was offered the same free cores. The last pool may find them
+	// gone. An error would cost it five minutes, so it gets none. Its lower maximum keeps the autoscaler from asking again.
 	if after := p.cache.group(g.ID); fault.Is(err, fault.Refused) && g.target()+delta <= g.maximum() &&
 		after != nil && after.LimitedBy != nil && after.LimitedBy.Reason == api.LimitQuota && after.maximum() <= after.target() {
 		p.log.WarnContext(ctx, "the quota was used up before the autoscaler's increase", "pool", g.ID, "delta", delta)
@@ -49,9 +49,9 @@ func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.
 	return p.answer(ctx, g, "increase", err)
 }
 
-// NodeGroupDecreaseTargetSize must lower the target whenever it can. The autoscaler asks when creation
-// failures have outstayed the provision time, and skips every loop from then on until the target moves.
-// So those that the ledger could not give up leave the target here, and stay listed to be deleted.
+// NodeGroupDecreaseTargetSize must lower the target whenever it can. The autoscaler calls it when failed instances
+// outlast the provision time, and then skips every loop until the target drops. So failed instances that the
+// ledger could not give up are subtracted from the target here. They stay listed, so that they are still deleted.
 func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *protocol.ResizeRequest) (*emptypb.Empty, error) {
 	delta := -int(request.GetDelta())
 	if delta <= 0 {
@@ -82,8 +82,8 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *protocol.D
 	if err != nil {
 		return nil, err
 	}
-	// The autoscaler names all that is unregistered in one request, each loop. A VM that must stay should
-	// neither hold the others back nor cost a read of Azure each time.
+	// In each loop the autoscaler names all unregistered instances in one request. A VM that must stay is filtered
+	// out here, so that it neither blocks the others nor costs a read of Azure each time.
 	var nodes []api.NodeRef
 	var refusal error
 	for _, node := range request.GetNodes() {
@@ -106,8 +106,8 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *protocol.D
 	return p.answer(ctx, g, "delete", cmp.Or(err, refusal))
 }
 
-// write sends a request and takes in the view that follows. A pool's writes take turns, as they must
-// in the ledger anyway, so that their views arrive in order.
+// write sends a request and caches the pool that comes back. Writes to one pool take turns, as they
+// do in the ledger anyway, so that the replies arrive in order.
 func (p *provider) write(ctx context.Context, g *group, send func() (api.Pool, error)) error {
 	if p.stale(g) {
 		return fault.New(fault.Unavailable, "pool %s was last read %s ago, past the limit of %s", g.ID, g.age(p.now()).Round(time.Second), p.maxAge)

@@ -1,7 +1,7 @@
-// Package delta is the form of an overview that leaves out the pools which the caller has already.
+// Package delta is the form of an overview that leaves out the pools which the caller already has.
 //
-// The caller names those by their digests, so the app needs no memory of it, and any instance can answer.
-// A digest is of the view and not of the record, since a view also changes with the time and the settings.
+// The caller names those pools by their digests. So the app need not remember its callers, and any replica can answer.
+// A digest covers the pool as it is shown and not its record, since what is shown also depends on the time and the settings.
 package delta
 
 import (
@@ -36,7 +36,7 @@ type Overview struct {
 	Entries []Entry  `json:"entries"`
 }
 
-// Entry is one pool. Its age stands apart, since each sweep changes that.
+// Entry is one pool. Its age is kept outside the digest, since every sweep changes the age.
 type Entry struct {
 	ID         api.PoolID      `json:"id"`
 	Digest     string          `json:"digest"`
@@ -87,7 +87,7 @@ func (k Known) Header() string {
 	return strings.Join(slices.Sorted(maps.Keys(k)), ",")
 }
 
-// Complete makes a whole overview of the answer to k's Header, and returns what is known after it.
+// Complete rebuilds the whole overview from the answer to a request with k's Header, and returns what the caller now has.
 // It reports false for an answer that does not give every pool.
 func (k Known) Complete(d Overview) (api.Overview, Known, bool) {
 	overview := d.Overview

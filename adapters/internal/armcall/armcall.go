@@ -40,7 +40,7 @@ func (c Connection) ForSDK() (azcore.TokenCredential, *arm.ClientOptions, error)
 	}
 	config := &arm.ClientOptions{DisableRPRegistration: true, ClientOptions: policy.ClientOptions{
 		Cloud: cloud.Configuration{Services: map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager}},
-		// A retried write could count twice, and a retried read would spend the budget unseen.
+		// The SDK must not retry. A write could take effect twice, and a read would use up the rate limit without being counted.
 		Retry:           policy.RetryOptions{MaxRetries: -1},
 		PerCallPolicies: []policy.Policy{gate{host: endpoint.Hostname(), onCall: c.OnCall}},
 	}}
@@ -54,7 +54,7 @@ func (c Connection) ForSDK() (azcore.TokenCredential, *arm.ClientOptions, error)
 	return credential, config, nil
 }
 
-// gate counts calls, and keeps the token from following a link in a reply or a record to another host.
+// gate counts calls, and refuses any to another host. Otherwise a link in a reply or a record could send our token there.
 type gate struct {
 	host   string
 	onCall func(method string, status int)

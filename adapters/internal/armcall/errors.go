@@ -72,7 +72,7 @@ func (e Error) Failure() *api.Failure {
 	return pool.NewFailure(all[0].Code, all[0].Message)
 }
 
-// Classify turns an SDK error into a fault. Only a 404 with one of ARM's own codes is absence.
+// Classify turns an SDK error into a fault. A 404 means NotFound only if it has one of ARM's own codes.
 func Classify(err error) error {
 	reply, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
@@ -111,7 +111,7 @@ func retryAfter(response *http.Response) time.Duration {
 	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 }
 
-// Malformed is the error for a reply that succeeded, but is not what was asked for. It is never absence.
+// Malformed is the error for a successful reply that is not what was asked for. It never means that the resource is gone.
 func Malformed(what string) error {
 	return fault.New(fault.Unavailable, "Azure's reply has %s", what)
 }

@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// TokenOf is the kind followed by the SDK's resume token, or empty if the operation has ended already.
+// TokenOf returns the kind followed by the SDK's resume token. It is empty if the operation has already ended.
 func TokenOf[T any](kind string, poller *runtime.Poller[T], err error) (string, error) {
 	if err != nil {
 		return "", Classify(err)
@@ -41,7 +41,7 @@ func ProgressOf[T any](ctx context.Context, poller *runtime.Poller[T], resumeErr
 	case !poller.Done():
 		return pool.Progress{RetryAfter: retryAfter(response)}, nil
 	}
-	// The poller's Result would read the set again, from a bucket that is scarce.
+	// The poller's Result would read the set again, and those reads have a tight rate limit.
 	var operation struct {
 		Status string `json:"status"`
 		Error  Error  `json:"error"`

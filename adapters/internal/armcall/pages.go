@@ -7,7 +7,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 )
 
-// Collect converts every item of every page, or fails: part of a list would pass for absence.
+// Collect converts every item of every page, or fails. In a partial list, the missing items would look deleted.
 func Collect[Page, Item, Out any](ctx context.Context, pager *runtime.Pager[Page], items func(Page) []*Item, convert func(*Item) (Out, error)) (all []Out, pages int, err error) {
 	for ; pager.More(); pages++ {
 		page, err := pager.NextPage(ctx)

@@ -49,15 +49,15 @@ func Options(u *url.URL, retries int32, perTry time.Duration) azcore.ClientOptio
 	}
 }
 
-// direct does without http.Client, which would follow a redirect with our key, and put the whole URL in its errors.
+// direct avoids http.Client, which would send our key along a redirect, and put the whole URL in its errors.
 type direct struct{ transport http.RoundTripper }
 
 func (d direct) Do(request *http.Request) (*http.Response, error) {
 	return d.transport.RoundTrip(request)
 }
 
-// Classify turns an SDK error into a fault. An answer's body is left out, since it may quote the request.
-// No status alone is taken for absence or for a lost race: a proxy can send those too.
+// Classify turns an SDK error into a fault. It leaves out the reply's body, which may quote the request.
+// A status alone never means NotFound or Conflict, because a proxy can send any status.
 func Classify(u *url.URL, err error) error {
 	if err == nil {
 		return nil

@@ -11,15 +11,15 @@ import (
 	"headcount.dev/headcount/internal/loopback"
 )
 
-// Storage is a container or a queue, and the way in: Key, else Identity, else whatever the URL carries.
+// Storage is a container or a queue, with its credentials. It uses Key if that is set, then Identity, then whatever the URL carries.
 type Storage struct {
 	URL          *url.URL
 	Account, Key string
 	Identity     azcore.TokenCredential
 }
 
-// ParseStorage picks the first there is of the connection string, a signature in the URL and the identity.
-// The URL alone says where calls go, so the connection string's endpoints are not used.
+// ParseStorage chooses the credentials. It prefers the connection string, then a signature in the URL, then the identity.
+// Only the URL says where calls go, so the connection string's endpoints are not used.
 func ParseStorage(raw, connectionString string, identity azcore.TokenCredential) (Storage, error) {
 	u, err := Parse(raw)
 	if err != nil {

@@ -7,17 +7,18 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// backlog is the changes that are not delivered yet, and decides which of them go together. It does no I/O.
+// backlog holds the changes that are not delivered yet, and decides which of them go together. It does no I/O.
 //
-// Passes over one pool at once would write the same Nodes twice, so a pool waits for a batch that is its own.
-// It cannot wait for a batch that it shares, which may be slow because of another pool. It gets its own instead.
+// Two passes over one pool at once would write the same Nodes twice. So a pool's new changes wait while a batch with
+// only that pool is under way. They do not wait for a batch of several pools, which another pool may be slowing down.
+// They go in a batch of their own instead.
 type backlog struct {
 	waits  map[events.Change]bool
-	byPool map[pool.ID][]events.Change // under "" are those that name no pool, which wait for no batch
+	byPool map[pool.ID][]events.Change // changes that name no pool are under "", and never wait for a batch
 	turns  []pool.ID                   // the keys of byPool, from the one that has waited longest
 
 	own, shared      map[pool.ID]bool // the pools in the batches under way
-	batches, sending int              // those batches, and their changes
+	batches, sending int              // how many batches are under way, and how many changes they have
 }
 
 type batch struct {
@@ -49,7 +50,7 @@ func (l *backlog) ready() bool {
 	return l.batches < maxDeliveries && slices.ContainsFunc(l.turns, func(id pool.ID) bool { return !l.own[id] })
 }
 
-// take begins a batch for the pool whose turn it is. Only pools that are in no other batch share one.
+// take begins a batch for the pool that has waited longest. It adds other pools only if they are in no batch that is under way.
 func (l *backlog) take() (b batch) {
 	for _, id := range l.turns {
 		if l.own[id] || (l.shared[id] && len(b.pools) > 0) {

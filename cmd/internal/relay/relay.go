@@ -1,7 +1,7 @@
 // Package relay gathers what the watches see into batches, and delivers them until it succeeds.
 //
-// One batch goes at a time, so that a burst makes few of them. But a delivery that takes long, as
-// when one pool's backend hangs, is left to end by itself while the next batch goes.
+// It sends one batch at a time, so that a burst of changes makes few batches. If a delivery is slow,
+// for example because one pool's backend hangs, the next batch starts without waiting for it.
 package relay
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// MaxPending bounds memory while nothing can be delivered. The sweep repairs what is dropped past it.
+	// MaxPending bounds memory while nothing can be delivered. Further changes are dropped, and the sweep makes up for them.
 	MaxPending = 50_000
 	maxBatch   = 1000
 	// maxDeliveries bounds the batches under way, and so the load on a receiver that is slow for every pool.
@@ -25,7 +25,7 @@ const (
 	linger = 100 * time.Millisecond
 	// patience is how long a delivery keeps the next one waiting.
 	patience = 400 * time.Millisecond
-	// changeTime is added for each change. A large batch is slow without hanging, and several at once take much memory.
+	// changeTime is added to patience for each change. A large batch is slow even when nothing hangs, and several at once take much memory.
 	changeTime = 2 * time.Millisecond
 	firstPause = 500 * time.Millisecond
 	lastPause  = 30 * time.Second
@@ -115,7 +115,7 @@ func (r *Relay) send(ctx context.Context, b batch) {
 	hopeless := fault.Is(err, fault.Invalid) || fault.Is(err, fault.TooLarge)
 	if hopeless {
 		for range b.changes {
-			r.dropped() // while they are still pending, so that they never pass for delivered
+			r.dropped() // They are reported before they leave the backlog, so that they never look delivered.
 		}
 	}
 	r.mu.Lock()
