@@ -378,3 +378,19 @@ func TestRecordedReplies(t *testing.T) {
 		t.Errorf("got %+v", notices)
 	}
 }
+
+func TestADeleteNamesTheHosts(t *testing.T) {
+	r := newRig(t)
+	set := r.get()
+	listed := pool.Instance{Name: "10", ProviderID: "azure://vm/10", Hostname: "aks-web-vmss00000a"}
+	_, err := r.Delete(t.Context(), set, []pool.Instance{listed, {Name: "no longer listed"}})
+	r.must(err)
+	if diff := cmp.Diff(object{"machineNames": []any{listed.Hostname}}, r.sent); diff != "" {
+		t.Error(diff)
+	}
+	r.calls = nil
+	if _, err := r.Delete(t.Context(), set, []pool.Instance{listed, {Name: "11", ProviderID: "azure://vm/11"}}); !fault.Is(err, fault.Rejected) {
+		t.Errorf("a VM without a host name gave %v", err)
+	}
+	r.wantCalls()
+}

@@ -1,6 +1,7 @@
 package azure_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"headcount.dev/headcount/adapters/azure"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/testenv"
 )
@@ -174,5 +176,24 @@ func TestAListedVMNeedsNeitherItsIDNorItsOSProfile(t *testing.T) {
 		if diff := cmp.Diff([]pool.Instance{c.want}, got.Instances); err != nil || diff != "" {
 			t.Errorf("%s: %v %s", c.vm, err, diff)
 		}
+	}
+}
+
+func TestRateLimitsComeBackWithAnError(t *testing.T) {
+	for bucket, wantShared := range map[string]bool{"UpdateVMScaleSetResource": false, "UpdateVMScaleSetSubscriptionMaximum": true} {
+		backend := answering(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Ms-Ratelimit-Remaining-Resource", "Microsoft.Compute/"+bucket+";0")
+			w.WriteHeader(http.StatusTooManyRequests)
+		})
+		check := func(call string, remaining *int, err error) {
+			_, shared := errors.AsType[pace.SharedThrottle](err)
+			if remaining == nil || *remaining != 0 || shared != wantShared || !fault.Is(err, fault.Throttled) {
+				t.Errorf("%s, %s: remaining %v, shared %t: %v", bucket, call, remaining, shared, err)
+			}
+		}
+		listing, err := backend.Instances(t.Context(), web())
+		check("list", listing.Remaining, err)
+		accepted, err := backend.Resize(t.Context(), web(), 3)
+		check("resize", accepted.Remaining, err)
 	}
 }

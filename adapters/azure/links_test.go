@@ -30,4 +30,7 @@ func TestASetNamesEachResourceThatItLinksTo(t *testing.T) {
 	if diff := cmp.Diff(want, slices.Sorted(slices.Values(set.Links))); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
+	if set, err = backend.Get(t.Context(), web().ID, handlers.ReadOptions{}); set.Links != nil || err != nil {
+		t.Errorf("a read that did not ask got the links %q: %v", set.Links, err)
+	}
 }
