@@ -69,6 +69,7 @@ soak: ## Check the promises on SEEDS seeds; takes hours
 bench: tools ## Measure speed and cost against baselines
 	go test -tags bench ./cmd/internal/bench -run . -v -count=1 -timeout 60m
 	go test -tags bench ./e2e/cost -run TestCostAtFullSize -v -count=1 -timeout 60m
+	go test ./cmd/internal/standalone -run TestAHungGroup -v -count=1
 	go test ./adapters/externalgrpc -run '^$$' -bench BenchmarkLoop -benchtime 9x
 
 package: ## Build the Functions app, dist/headcount.zip

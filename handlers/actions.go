@@ -128,10 +128,12 @@ func (p *pass) deleteGone(ctx context.Context, deletes []nodes.Action) error {
 	}
 	var failures []error
 	for _, action := range deletes {
-		if p.doc.Value.Throttle.Lookup.Left(p.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
+		if p.noCalls || p.doc.Value.Throttle.Lookup.Left(p.env().Now) > 0 || p.deleted.Add(1) > maxNodeDeletes {
 			break
 		}
-		exists, err := p.deps.Compute.Exists(ctx, action.Node.ProviderID)
+		readCtx, cancel := context.WithTimeout(ctx, readTime)
+		exists, err := p.deps.Compute.Exists(readCtx, action.Node.ProviderID)
+		cancel()
 		switch {
 		case exists || fault.Is(err, fault.Disabled):
 			p.deleted.Add(-1)

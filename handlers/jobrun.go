@@ -117,6 +117,11 @@ func (s *Swept) add(group string, sets []pool.Set, docs map[pool.ID]*document, l
 	}
 }
 
+func (s *Swept) join(other Swept) {
+	s.Groups, s.Sets = append(s.Groups, other.Groups...), append(s.Sets, other.Sets...)
+	s.Partial, s.CalledAt = s.Partial || other.Partial, later(s.CalledAt, other.CalledAt)
+}
+
 // IDs lists the sets that match, each once.
 func (s Swept) IDs(match func(pool.Set) bool) []string {
 	var ids []string

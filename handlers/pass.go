@@ -38,6 +38,7 @@ type prompt struct {
 	listed         *listed          // the set as a sweep found it
 	orphan         pool.Key         // the set that some Nodes name, though no list has shown it
 	request        request          // what a caller wants, if the cause is a request
+	time           *sweepTime       // limits the calls, if a sweep runs the pass
 }
 
 // pass is one look at one pool.
@@ -51,6 +52,7 @@ type pass struct {
 	throttles    *sharedThrottles // loaded when first needed
 	tries        []remedy.Try     // the remedies that this pass has claimed
 	offer        supply.Offer     // for a request that grows the pool
+	noCalls      bool             // The sweep's time is spent, so the pass leaves the backend to a recheck.
 	hasRead      bool
 	setFromSweep *pool.Set // the set, where a sweep's list saves reading it again
 	listedSet    pool.Set  // the set from that list, even if it needs a direct read; its parent never does
@@ -59,7 +61,7 @@ type pass struct {
 
 // visit runs a pass, queues the recheck that it asks for, and tries the remedies that are due.
 func (in *invocation) visit(ctx context.Context, doc *document, why prompt) error {
-	p := &pass{invocation: in, doc: doc, why: why}
+	p := &pass{invocation: in, doc: doc, why: why, noCalls: why.time.spent()}
 	next, err := p.run(ctx)
 	err = errors.Join(err, comeBack(ctx, in.Reconciler, doc, Task{Pool: doc.Value.State.ID, Due: next}))
 	if err != nil {
@@ -94,7 +96,7 @@ func (p *pass) begin(ctx context.Context, news news) error {
 	return p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		p.lease, p.next = 0, time.Time{}
 		p.note(rec, env, news)
-		if pace.Admit(rec.Schedule, p.why.cause, rec.State.Changing(), env.Now) {
+		if !p.noCalls && pace.Admit(rec.Schedule, p.why.cause, rec.State.Changing(), env.Now) {
 			p.before = rec.Schedule
 			p.lease = rec.Schedule.Acquire(env.Now, p.why.cause)
 			return
@@ -158,7 +160,9 @@ type look struct {
 // read asks the backend about the pool, and then the cluster about the Nodes. It renews the lease meanwhile.
 func (p *pass) read(ctx context.Context) look {
 	defer p.renewLease(ctx)()
-	l := p.readBackend(ctx)
+	backendCtx, done := p.why.time.step(ctx)
+	l := p.readBackend(backendCtx)
+	done()
 	// An increase that has skipped the list needs no Nodes. A delete always does.
 	if l.failure == nil && l.listBarred == nil && (!l.skippedList || p.why.request.Deletes) {
 		l.census = p.readNodes(ctx, l.Instances)
@@ -259,7 +263,9 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 		if p.deps.Topic == nil {
 			rec.Outbox.Events = nil
 		}
-		p.tries = remedies().Claim(env, rec)
+		if !p.noCalls {
+			p.tries = remedies().Claim(env, rec)
+		}
 		next = bookRecheck(rec, env)
 	})
 	if err != nil || next.IsZero() {

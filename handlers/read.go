@@ -35,7 +35,12 @@ type news struct {
 
 func (p *pass) gatherNews(ctx context.Context) news {
 	rec := p.doc.Value
-	n := news{progress: p.poll(ctx, false), failure: p.confirm(ctx)}
+	var n news
+	if !p.noCalls {
+		backendCtx, done := p.why.time.step(ctx)
+		n = news{progress: p.poll(backendCtx, false), failure: p.confirm(backendCtx)}
+		done()
+	}
 	if p.why.nodesChanged = p.why.nodesChanged || rec.DueRepair(p.env()); p.why.nodesChanged {
 		n.census = p.readNodes(ctx, rec.State.Instances)
 	}

@@ -75,6 +75,7 @@ func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
 func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) error {
 	var failures []error
 	var seen Swept
+	began := in.deps.Clock.Now()
 	groups := map[string][]pool.ID{}
 	for _, backend := range in.deps.Backends {
 		names, err := backend.Groups(ctx)
@@ -86,8 +87,19 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 	for _, id := range ids {
 		groups[id.Group()] = append(groups[id.Group()], id)
 	}
-	for _, group := range slices.Sorted(maps.Keys(groups)) {
-		failures = append(failures, in.sweepGroup(ctx, group, groups[group], why, &seen))
+	names, parts := slices.Sorted(maps.Keys(groups)), map[string]*Swept{}
+	for _, group := range names {
+		parts[group] = &Swept{}
+	}
+	failures = append(failures, each(min(groupWorkers, in.config.Workers), names, func(group string) error {
+		why := why
+		if !in.looksOnce { // A process that sweeps once has no queue to leave work to.
+			why.time = &sweepTime{clock: in.deps.Clock, began: began}
+		}
+		return in.sweepGroup(ctx, group, groups[group], why, parts[group])
+	}))
+	for _, group := range names {
+		seen.join(*parts[group])
 	}
 	for _, job := range in.deps.Jobs {
 		failures = append(failures, in.runJob(ctx, job, prompt{cause: pace.Sweep}, seen))
@@ -117,7 +129,9 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	listErr := g.doc.Value.Schedule.Hold.Err(in.env().Now)
 	held := listErr != nil
 	if !held {
-		sets, listErr = g.list(ctx)
+		listCtx, done := why.time.step(ctx)
+		sets, listErr = g.list(listCtx)
+		done()
 	}
 
 	listedAt := in.env().Now
@@ -125,7 +139,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	if listErr == nil {
 		for id, resource := range in.orphanedPools(ctx, group, sets) {
 			if _, known := docs[id]; !known {
-				prompts[id] = prompt{cause: pace.Event, backendChanged: true, nodesChanged: true, orphan: resource}
+				prompts[id] = prompt{cause: pace.Event, backendChanged: true, nodesChanged: true, orphan: resource, time: why.time}
 			}
 		}
 	}
@@ -139,7 +153,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 		}
 	}
 	poolErr := errors.Join(g.visitAll(ctx, quiet, docs, prompts, listedAt), g.visitAll(ctx, others, docs, prompts, listedAt), g.stampIfStale(ctx))
-	seen.CalledAt = later(seen.CalledAt, g.doc.Value.CalledAt)
+	seen.CalledAt = g.doc.Value.CalledAt
 	seen.add(group, sets, docs, listErr)
 	if held {
 		return errors.Join(openErr, poolErr, fmt.Errorf("listing group %s: %w", group, listErr))
@@ -182,7 +196,7 @@ func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, li
 	for id, doc := range docs {
 		if doc != nil {
 			// For a pool that the list does not show, the sweep is no more than an event.
-			prompts[id] = prompt{cause: pace.Event, nodesChanged: true, backendChanged: why.backendChanged || g.needsOwnRead(doc.Value, listErr)}
+			prompts[id] = prompt{cause: pace.Event, time: why.time, nodesChanged: true, backendChanged: why.backendChanged || g.needsOwnRead(doc.Value, listErr)}
 		}
 	}
 	for _, set := range sets {

@@ -28,6 +28,8 @@ const (
 	stuckTime = 5 * time.Minute
 	// maxInitializeWait caps a Node's back-off, so that each sweep tries it again.
 	maxInitializeWait = 30 * time.Second
+	// identifyTime keeps a call that hangs from holding up the sweep for good.
+	identifyTime = 20 * time.Second
 )
 
 // Job initializes Nodes. If it is not Enabled, it only reports those that nothing else initializes.
@@ -126,8 +128,10 @@ func (j Job) initializeAll(ctx context.Context, run *handlers.JobRun, tainted []
 		mu.Unlock()
 		var lookUpErr error
 		if err == nil {
+			readCtx, cancel := context.WithTimeout(ctx, identifyTime)
+			defer cancel()
 			var identity nodes.Identity
-			if identity, lookUpErr = j.VMs.Identify(ctx, providerID); lookUpErr == nil {
+			if identity, lookUpErr = j.VMs.Identify(readCtx, providerID); lookUpErr == nil {
 				err = j.initialize(ctx, run, node, owner.State.ID, identity)
 			}
 		}
