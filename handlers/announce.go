@@ -19,19 +19,19 @@ const (
 )
 
 // announce reports the notices that the cluster has not been told, and returns the keys of those it has.
-func (r *Reconciler) announce(ctx context.Context, notices []api.Notice, reported []string) ([]string, error) {
+func (b *base) announce(ctx context.Context, notices []api.Notice, reported []string) ([]string, error) {
 	var told []string
 	var err error
 	for _, notice := range notices {
 		key := notice.Key()
 		if !slices.Contains(reported, key) {
-			if err == nil && r.deps.Cluster != nil && !r.config.DryRun {
-				err = r.deps.Cluster.Report(ctx, notice)
+			if err == nil && b.deps.Cluster != nil && !b.config.DryRun {
+				err = b.deps.Cluster.Report(ctx, notice)
 			}
-			if err != nil || r.config.DryRun {
+			if err != nil || b.config.DryRun {
 				continue
 			}
-			r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "notice", slog.String("kind", notice.Kind), slog.String("name", notice.Name),
+			b.deps.Log.LogAttrs(ctx, slog.LevelWarn, "notice", slog.String("kind", notice.Kind), slog.String("name", notice.Name),
 				slog.String("reason", notice.Reason), slog.String("message", notice.Message))
 		}
 		told = append(told, key)
@@ -43,15 +43,15 @@ func (r *Reconciler) announce(ctx context.Context, notices []api.Notice, reporte
 }
 
 // publish sends what it can of the outbox, oldest first.
-func (r *Reconciler) publish(ctx context.Context, rec *record.Record) ([]api.Event, error) {
-	if env := r.env(); len(rec.Outbox.Events) == 0 || !env.Publish || rec.Outbox.Retry.Left(env.Now) > 0 {
+func (p *pass) publish(ctx context.Context, rec *record.Record) ([]api.Event, error) {
+	if env := p.env(); len(rec.Outbox.Events) == 0 || !env.Publish || rec.Outbox.Retry.Left(env.Now) > 0 {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTime)
 	defer cancel()
 	var sent []api.Event
 	for batch := range slices.Chunk(rec.Outbox.Events, publishBatch) {
-		if err := r.deps.Topic.Publish(ctx, r.config.ClusterName, rec.State.ID, batch); err != nil {
+		if err := p.deps.Topic.Publish(ctx, p.config.ClusterName, rec.State.ID, batch); err != nil {
 			return sent, fmt.Errorf("publishing: %w", err)
 		}
 		sent = append(sent, batch...)

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"headcount.dev/headcount/events"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 )
 
@@ -66,7 +68,7 @@ func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.C
 		defer cancel()
 	}
 	proof := p.why.request.Deletes || size.NeedsProof(&p.doc.Value.State, instances)
-	census, _ := p.census(ctx, proof)
+	census, _ := p.in.census(ctx, proof)
 	// A record notes whether its snapshot was proof. Without this line each whole list, and the sweep after it, would rewrite them all.
 	census.Live = census.Live && (proof || !census.RarelyLive)
 	return census
@@ -87,4 +89,16 @@ func (in *invocation) orphanedPools(ctx context.Context, group string, sets []po
 		}
 	}
 	return orphaned
+}
+
+// nodeWriter returns the writer of the pool's Nodes, which shares the invocation's snapshot.
+func (p *pass) nodeWriter() nodewriter.Writer {
+	return nodewriter.Writer{
+		Gate: p.gate, Doc: p.doc, Env: p.env, Workers: p.config.Workers, VMs: p.deps.Compute, NoCalls: p.noCalls, Deleted: &p.in.deleted,
+		UpdateRecord: func(ctx context.Context, change func(*record.Record, pool.Env)) error {
+			return p.update(ctx, p.doc, change)
+		},
+		Nodes:       func(ctx context.Context) (nodes.Census, error) { return p.in.census(ctx, false) },
+		ForgetNodes: p.in.forgetCensus,
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/work"
 )
 
 // A sweep does not write the record of a pool that has not changed. It notes the time in the group's
@@ -30,7 +31,7 @@ func (u unchanged) of(rec *record.Record) record.Confirmation {
 
 // noteUnchanged stores that a list has shown these pools unchanged. The group's other pools keep the age that they had.
 func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, docs map[pool.ID]*document, listedAt time.Time) error {
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	return g.doc.Update(ctx, func(state *groupState) {
 		old, common := state.unchanged, unchanged{At: state.At}
@@ -50,11 +51,11 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 }
 
 // confirmed returns a record with its true age, for a view. If its group cannot be read, it only looks older.
-func (r *Reconciler) confirmed(ctx context.Context, rec *record.Record) *record.Record {
-	if r.env().Age(rec.State.ObservedAt) < time.Second {
+func (b *base) confirmed(ctx context.Context, rec *record.Record) *record.Record {
+	if b.env().Age(rec.State.ObservedAt) < time.Second {
 		return rec // as after most scaling requests, which need not pay for another read
 	}
-	state, err := ledger.Read[groupState](ctx, r.deps.Store, groupPrefix+rec.State.ID.Group())
+	state, err := ledger.Read[groupState](ctx, b.deps.Store, groupPrefix+rec.State.ID.Group())
 	if err != nil {
 		return rec
 	}

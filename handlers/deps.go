@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
@@ -32,27 +33,15 @@ type Deps struct {
 	Calls func() (since time.Time, called bool)
 }
 
-// Cluster is the Kubernetes API. A write fails with api.NotFound if the Node is gone or has been
-// replaced, and with api.Conflict if it has changed in a way that calls for a new decision.
+// Cluster is the Kubernetes API.
 type Cluster interface {
+	nodewriter.Cluster
 	NodeCopy
 	// Nodes may answer from a cache, which reflects our own writes, unless live is set.
 	// If it returns a snapshot and an error, the snapshot is good, and only the upkeep of the NodeCopy has failed.
 	Nodes(ctx context.Context, live bool) (nodes.Census, error)
-	// Node reads one Node from the API server.
-	Node(ctx context.Context, name string) (*nodes.Node, error)
-	// Annotate makes these, and no others, the annotations that are ours.
-	Annotate(ctx context.Context, node *nodes.Node, annotations map[string]string) error
-	// SetShutdown adds or removes the shutdown taint together with our mark.
-	SetShutdown(ctx context.Context, node *nodes.Node, shutdown bool) error
-	// SetSuspended sets or removes the Suspended condition. The right to is optional, and without it this fails with api.Rejected.
-	SetSuspended(ctx context.Context, node *nodes.Node, suspended bool) error
-	// GiveBack lets the Node take pods again, if the autoscaler had marked it for deletion by the given time.
-	GiveBack(ctx context.Context, node *nodes.Node, markedBy time.Time) error
 	// Initialize sets providerID, labels and addresses, and removes the uninitialized taint last.
 	Initialize(ctx context.Context, node *nodes.Node, identity nodes.Identity) error
-	// Delete removes the Node only if it is unchanged.
-	Delete(ctx context.Context, node *nodes.Node) error
 	// Report creates a Kubernetes Event; a repeat creates no second one.
 	Report(ctx context.Context, notice api.Notice) error
 }
@@ -66,6 +55,9 @@ type Queue interface {
 type Topic interface {
 	Publish(ctx context.Context, cluster string, id pool.ID, events []api.Event) error
 }
+
+// Change is one write to the cluster.
+type Change = nodewriter.Change
 
 // Observer hears what the use cases do, for metrics and reports. It is called concurrently.
 type Observer interface {

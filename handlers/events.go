@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/work"
 )
 
 // Outcome is what became of an event.
@@ -47,7 +48,7 @@ func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]O
 	var routeErr error
 	for n, trigger := range triggers {
 		if a.owners == nil && trigger.Pool == "" && trigger.Instance != "" && r.inScope(trigger) {
-			routeErr = r.loadOwners(ctx, a)
+			routeErr = in.loadOwners(ctx, a)
 		}
 		outcomes[n] = in.route(ctx, a, trigger)
 	}
@@ -56,9 +57,9 @@ func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]O
 		in.postpone(intake.Unread)
 		in.loseCensus(intake.Unread)
 	}
-	err := errors.Join(routeErr, notifyErr, in.work(ctx, a))
+	err := errors.Join(routeErr, notifyErr, in.carryOut(ctx, a))
 	in.logPostponed(ctx)
-	r.noteEvent(ctx, triggers, outcomes)
+	in.noteEvent(ctx, triggers, outcomes)
 
 	now := r.env().Now
 	for n, trigger := range triggers {
@@ -80,9 +81,9 @@ func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]O
 	return outcomes, err
 }
 
-func (r *Reconciler) inScope(t events.Trigger) bool {
-	return (t.Subscription == "" || strings.EqualFold(t.Subscription, r.config.Subscription)) &&
-		(t.Pool == "" || t.Pool.Valid()) && r.backend(t.Group) != nil
+func (b *base) inScope(t events.Trigger) bool {
+	return (t.Subscription == "" || strings.EqualFold(t.Subscription, b.config.Subscription)) &&
+		(t.Pool == "" || t.Pool.Valid()) && b.backend(t.Group) != nil
 }
 
 // route puts a trigger's work on the agenda.
@@ -123,9 +124,9 @@ func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Ou
 	return outcome
 }
 
-func (r *Reconciler) loadOwners(ctx context.Context, a *agenda) error {
+func (in *invocation) loadOwners(ctx context.Context, a *agenda) error {
 	a.owners, a.loose = map[pool.Key]pool.ID{}, map[string][]pool.ID{}
-	records, err := r.readRecords(ctx)
+	records, err := in.readRecords(ctx)
 	for _, rec := range records {
 		if rec.State.Set.Flexible {
 			a.loose[rec.State.ID.Group()] = append(a.loose[rec.State.ID.Group()], rec.State.ID)
@@ -137,10 +138,10 @@ func (r *Reconciler) loadOwners(ctx context.Context, a *agenda) error {
 	return err
 }
 
-// work visits the agenda's pools, then looks for new sets in its groups, and then runs its jobs.
-func (in *invocation) work(ctx context.Context, a *agenda) error {
+// carryOut visits the agenda's pools, then looks for new sets in its groups, and then runs its jobs.
+func (in *invocation) carryOut(ctx context.Context, a *agenda) error {
 	var mu sync.Mutex
-	poolErr := each(in.config.Workers, slices.Sorted(maps.Keys(a.pools)), func(id pool.ID) error {
+	poolErr := work.Each(in.config.Workers, slices.Sorted(maps.Keys(a.pools)), func(id pool.ID) error {
 		why := a.pools[id]
 		doc, err := in.openRecord(ctx, id)
 		if err != nil {
@@ -158,8 +159,8 @@ func (in *invocation) work(ctx context.Context, a *agenda) error {
 		}
 		return nil
 	})
-	groupErr := each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
-	jobErr := each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}, Swept{}) })
+	groupErr := work.Each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
+	jobErr := work.Each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}, Swept{}) })
 	in.addParentCalls(ctx, a.parentCalls)
 	return errors.Join(poolErr, groupErr, jobErr)
 }

@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/work"
 )
 
 // groupState is what the store keeps of a group.
@@ -24,7 +25,8 @@ type groupState struct {
 
 // groupPass is one look at one group.
 type groupPass struct {
-	*invocation
+	*base
+	in    *invocation
 	name  string
 	doc   *ledger.Document[groupState]
 	lease pace.Lease // 0 if no event has asked for a list, or it must wait
@@ -41,7 +43,7 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 	}
 	leases := g.leasesBeforeList(ctx)
 	sets, listErr := g.list(ctx)
-	adoptErr := each(in.config.Workers, sets, func(set pool.Set) error {
+	adoptErr := work.Each(in.config.Workers, sets, func(set pool.Set) error {
 		if set.Excluded {
 			return nil
 		}
@@ -60,7 +62,7 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 }
 
 func (in *invocation) beginGroup(ctx context.Context, group string, why prompt) (g *groupPass, err error) {
-	g = &groupPass{invocation: in, name: group}
+	g = &groupPass{base: in.base, in: in, name: group}
 	if g.doc, err = ledger.Open(ctx, in.deps.Store, groupPrefix+group, func(bool) *groupState { return &groupState{} }); err != nil {
 		return nil, err
 	}
@@ -93,7 +95,7 @@ func answered(listErr error) bool {
 
 // finishList stores how a list went. It must be made again if it failed, or if one of its sets got no record.
 func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) error {
-	g.postpone(listErr)
+	g.in.postpone(listErr)
 	return g.finish(ctx, func(state *groupState, now time.Time) {
 		switch schedule := &state.Schedule; {
 		case g.lease == 0:
@@ -112,7 +114,7 @@ func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) erro
 
 // finish applies a last change, and comes back if a list is still needed.
 func (g *groupPass) finish(ctx context.Context, change func(*groupState, time.Time)) error {
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	var due time.Time
 	err := g.doc.Update(ctx, func(state *groupState) {
@@ -125,5 +127,5 @@ func (g *groupPass) finish(ctx context.Context, change func(*groupState, time.Ti
 	if err != nil {
 		return err
 	}
-	return comeBack(ctx, g.Reconciler, g.doc, Task{Group: g.name, Due: due})
+	return comeBack(ctx, g.base, g.doc, Task{Group: g.name, Due: due})
 }

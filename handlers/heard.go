@@ -11,6 +11,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/work"
 )
 
 // HeardPrecision is how far Heard's Event may lag, and its Sweep while no pool can be confirmed.
@@ -44,7 +45,7 @@ type FailedSweep struct {
 }
 
 // LastHeard only reads the store.
-func (r *Reconciler) LastHeard(ctx context.Context) (Heard, error) {
+func (r reader) LastHeard(ctx context.Context) (Heard, error) {
 	event, err := ledger.ReadOrZero[lastEvent](ctx, r.deps.Store, lastEventKey)
 	if err != nil {
 		return Heard{}, err
@@ -76,14 +77,14 @@ func (r *Reconciler) LastHeard(ctx context.Context) (Heard, error) {
 }
 
 // noteSweep keeps a sweep's failure for doctor, which may ask another process. A sweep that succeeds after another makes no call for it.
-func (r *Reconciler) noteSweep(ctx context.Context, failure error, failedBefore bool) {
+func (in *invocation) noteSweep(ctx context.Context, failure error, failedBefore bool) {
 	if failure == nil && !failedBefore || errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	// If this cannot be stored, the store's trouble shows by itself.
-	doc, err := ledger.Open(ctx, r.deps.Store, failedSweepKey, func(bool) *FailedSweep { return &FailedSweep{Since: r.env().Now} })
+	doc, err := ledger.Open(ctx, in.deps.Store, failedSweepKey, func(bool) *FailedSweep { return &FailedSweep{Since: in.env().Now} })
 	switch {
 	case err != nil:
 	case failure == nil:
@@ -103,7 +104,7 @@ func (g *groupPass) stamp(state *groupState) {
 
 // stampIfStale is for a sweep that has confirmed no pool, and so had no write to add the stamp to.
 func (g *groupPass) stampIfStale(ctx context.Context) error {
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	return g.doc.Update(ctx, func(state *groupState) {
 		if g.env().Age(state.SweptAt) >= HeardPrecision || g.calls.Latest(state.CalledAt).Sub(state.CalledAt) >= autoscaler.QuietTime/2 {
@@ -113,21 +114,21 @@ func (g *groupPass) stampIfStale(ctx context.Context) error {
 }
 
 // noteEvent stores that Azure's events arrive. Until that note is old, a warm process makes no call for it.
-func (r *Reconciler) noteEvent(ctx context.Context, triggers []events.Trigger, outcomes []Outcome) {
+func (in *invocation) noteEvent(ctx context.Context, triggers []events.Trigger, outcomes []Outcome) {
 	fromAzure := false
 	for n, t := range triggers {
 		fromAzure = fromAzure || outcomes[n] == Handled && strings.HasPrefix(strings.ToLower(t.Type), "microsoft.")
 	}
-	env, known := r.env(), r.eventNoted.Load()
-	if !fromAzure || known != nil && env.Age(*known) < HeardPrecision || !r.eventNoted.CompareAndSwap(known, &env.Now) {
+	env, known := in.env(), in.eventNoted.Load()
+	if !fromAzure || known != nil && env.Age(*known) < HeardPrecision || !in.eventNoted.CompareAndSwap(known, &env.Now) {
 		return
 	}
 	// An event is not worth failing for this, and the store's trouble shows by itself.
-	_ = ledger.Amend(ctx, r.deps.Store, lastEventKey, func(last *lastEvent) {
+	_ = ledger.Amend(ctx, in.deps.Store, lastEventKey, func(last *lastEvent) {
 		if last.At.IsZero() || env.Age(last.At) >= HeardPrecision {
 			last.At = env.Now
 		}
-		r.eventNoted.Store(new(last.At))
+		in.eventNoted.Store(new(last.At))
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 
 // invocation is what the passes of one call share: a census, the book of supply, the cap on deleting Nodes, and their failures.
 type invocation struct {
-	*Reconciler
+	*base
 	sweeping bool
 	deleted  atomic.Int32
 
@@ -32,8 +32,8 @@ type invocation struct {
 	supply *supplystore.Shared
 }
 
-func (r *Reconciler) invoke() *invocation {
-	return &invocation{Reconciler: r, supply: supplystore.New(r.deps.Store, r.snapshots, r.env), seen: nodes.Census{NoCluster: r.deps.Cluster == nil}}
+func (b *base) invoke() *invocation {
+	return &invocation{base: b, supply: supplystore.New(b.deps.Store, b.snapshots, b.env), seen: nodes.Census{NoCluster: b.deps.Cluster == nil}}
 }
 
 func (in *invocation) postpone(err error) {

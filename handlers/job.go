@@ -11,6 +11,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pace"
+	"headcount.dev/headcount/internal/work"
 )
 
 // Job is work that belongs to no one pool. Each sweep runs every job. Package jobs lists them.
@@ -73,9 +74,9 @@ func encodeState(state any) (json.RawMessage, error) {
 }
 
 // job returns the job of this name, or nil if it is turned off.
-func (r *Reconciler) job(name string) Job {
-	if n := slices.IndexFunc(r.deps.Jobs, func(j Job) bool { return j.Info().Name == name }); n >= 0 {
-		return r.deps.Jobs[n]
+func (b *base) job(name string) Job {
+	if n := slices.IndexFunc(b.deps.Jobs, func(j Job) bool { return j.Info().Name == name }); n >= 0 {
+		return b.deps.Jobs[n]
 	}
 	return nil
 }
@@ -100,7 +101,7 @@ func (in *invocation) runJob(ctx context.Context, job Job, why prompt, swept Swe
 	in.postpone(runErr)
 	in.postpone(reportErr)
 
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	var due time.Time
 	err = doc.Update(ctx, func(state *jobState) {
@@ -115,5 +116,5 @@ func (in *invocation) runJob(ctx context.Context, job Job, why prompt, swept Swe
 	if err != nil {
 		return err
 	}
-	return comeBack(ctx, in.Reconciler, doc, Task{Job: name, Due: due})
+	return comeBack(ctx, in.base, doc, Task{Job: name, Due: due})
 }

@@ -15,6 +15,7 @@ import (
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/work"
 )
 
 // JobRun is what one run of a job is given. Its methods share the snapshot of the Nodes with the passes of the same invocation.
@@ -73,7 +74,7 @@ func (r *JobRun) NodesChanged(ctx context.Context, ids []pool.ID) error {
 		return nil
 	}
 	r.in.forgetCensus()
-	return each(r.in.config.Workers, ids, func(id pool.ID) error {
+	return work.Each(r.in.config.Workers, ids, func(id pool.ID) error {
 		_, err := r.visit(ctx, id, prompt{cause: pace.Event, nodesChanged: true})
 		return err
 	})
@@ -90,9 +91,9 @@ func (r *JobRun) visit(ctx context.Context, id pool.ID, why prompt) (*record.Rec
 // Write makes one change to the cluster by calling do, unless this is a dry run. A Node that is gone needs no change.
 func (r *JobRun) Write(ctx context.Context, change Change, do func() error) (err error) {
 	if change.Node == "" {
-		return r.in.write(ctx, change, do)
+		return r.in.gate.Write(ctx, change, do)
 	}
-	batchErr := r.in.batch(ctx, []string{change.Node}, func() { err = r.in.write(ctx, change, do) })
+	batchErr := r.in.gate.Batch(ctx, []string{change.Node}, func() { err = r.in.gate.Write(ctx, change, do) })
 	return errors.Join(fault.Ignore(err, fault.NotFound), batchErr)
 }
 

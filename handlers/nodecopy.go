@@ -14,8 +14,6 @@ type NodeCopy interface {
 	Resync(ctx context.Context, live bool) (nodes.Census, error)
 	// Notify comes before a batch of events is handled. It fails only if what one of them says would be lost.
 	Notify(ctx context.Context, triggers []events.Trigger) (Intake, error)
-	// Batch calls write, which changes these Nodes and no others. Every write to a Node must be inside a Batch.
-	Batch(ctx context.Context, names []string, write func()) error
 	// Heartbeat returns what the agent, which reports the changes to the Nodes, said last.
 	Heartbeat(ctx context.Context) (Heartbeat, error)
 }
@@ -43,7 +41,7 @@ func (NoCopy) Resync(context.Context, bool) (nodes.Census, error) { return nodes
 // Notify implements NodeCopy.
 func (NoCopy) Notify(context.Context, []events.Trigger) (Intake, error) { return Intake{}, nil }
 
-// Batch implements NodeCopy.
+// Batch implements nodewriter.Cluster.
 func (NoCopy) Batch(_ context.Context, _ []string, write func()) error {
 	write()
 	return nil

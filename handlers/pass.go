@@ -18,6 +18,7 @@ import (
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/view"
+	"headcount.dev/headcount/internal/work"
 )
 
 // This file is the way from an event to its effects. Handle, Recheck and Sweep each work out which pools
@@ -43,7 +44,8 @@ type prompt struct {
 
 // pass is one look at one pool.
 type pass struct {
-	*invocation
+	*base
+	in  *invocation
 	doc *document
 	why prompt
 
@@ -61,9 +63,9 @@ type pass struct {
 
 // visit runs a pass, queues the recheck that it asks for, and tries the remedies that are due.
 func (in *invocation) visit(ctx context.Context, doc *document, why prompt) error {
-	p := &pass{invocation: in, doc: doc, why: why, noCalls: why.time.spent()}
+	p := &pass{base: in.base, in: in, doc: doc, why: why, noCalls: why.time.spent()}
 	next, err := p.run(ctx)
-	err = errors.Join(err, comeBack(ctx, in.Reconciler, doc, Task{Pool: doc.Value.State.ID, Due: next}))
+	err = errors.Join(err, comeBack(ctx, in.base, doc, Task{Pool: doc.Value.State.ID, Due: next}))
 	if err != nil {
 		return fmt.Errorf("pool %s: %w", doc.Value.State.ID, err)
 	}
@@ -180,7 +182,7 @@ type decision struct {
 // commit stores what was read, or that the read failed. A request is decided in the same write, so
 // its intent is on record before anything is sent.
 func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	err = p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		var fresh record.Fresh
@@ -231,9 +233,9 @@ type effectsDone struct {
 func (p *pass) effects(ctx context.Context) (done effectsDone) {
 	done.triedCluster = p.why.nodesChanged || p.hasRead
 	if done.triedCluster {
-		offer := p.share(ctx, p.doc.Value)
-		givenBack, giveErr := p.giveBack(ctx)
-		nodesErr := p.tendNodes(ctx)
+		offer := p.in.share(ctx, p.doc.Value)
+		givenBack, giveErr := p.nodeWriter().Uncordon(ctx)
+		nodesErr := p.nodeWriter().Update(ctx)
 		env := p.env()
 		env.Scaling = p.config.Scaling // A dry run has the problems that the pool would have without it.
 		done.problems = view.ProblemsOf(env, p.doc.Value, offer)
@@ -249,7 +251,7 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 
 // finish notes how far the effects got, and books a recheck for whatever is left.
 func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) {
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	var next time.Time
 	err := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) {
@@ -280,6 +282,6 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 // postpone notes a failure that a later pass will make up for.
 func (p *pass) postpone(err error) {
 	if err != nil {
-		p.invocation.postpone(fmt.Errorf("pool %s: %w", p.doc.Value.State.ID, err))
+		p.in.postpone(fmt.Errorf("pool %s: %w", p.doc.Value.State.ID, err))
 	}
 }

@@ -27,27 +27,27 @@ func (r *Reconciler) Pause(ctx context.Context, id pool.ID, direction api.Direct
 	case len(reason) > maxPauseReason:
 		return api.Pool{}, fault.New(fault.TooLarge, "the reason is longer than the limit of %d bytes", maxPauseReason)
 	}
-	return r.changePause(ctx, id, direction, asked, func(rec *record.Record, env pool.Env, direction api.Direction) {
+	return r.scaler().changePause(ctx, id, direction, asked, func(rec *record.Record, env pool.Env, direction api.Direction) {
 		rec.Pause(env, direction, length, text.Printable(strings.TrimSpace(reason)))
 	})
 }
 
 // Resume ends a pause early. A pool that has none is left as it is.
 func (r *Reconciler) Resume(ctx context.Context, id pool.ID, direction api.Direction, asked pool.Request) (api.Pool, error) {
-	return r.changePause(ctx, id, direction, asked, (*record.Record).Resume)
+	return r.scaler().changePause(ctx, id, direction, asked, (*record.Record).Resume)
 }
 
-func (r *Reconciler) changePause(ctx context.Context, id pool.ID, direction api.Direction, asked pool.Request, change func(*record.Record, pool.Env, api.Direction)) (api.Pool, error) {
+func (s scaler) changePause(ctx context.Context, id pool.ID, direction api.Direction, asked pool.Request, change func(*record.Record, pool.Env, api.Direction)) (api.Pool, error) {
 	direction = cmp.Or(api.Direction(strings.ToLower(strings.TrimSpace(string(direction)))), api.Both)
 	if direction != api.Up && direction != api.Down && direction != api.Both {
 		return api.Pool{}, fault.New(fault.Invalid, "the direction must be up, down or all, not %q", text.Clip(string(direction), 40))
 	}
-	doc, err := r.openVisible(ctx, id)
+	doc, err := s.openVisible(ctx, id)
 	if err != nil {
 		return api.Pool{}, err
 	}
-	if err := r.updateAs(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) { change(rec, env, direction) }); err != nil {
+	if err := s.updateAs(ctx, doc, actorOf(asked), func(rec *record.Record, env pool.Env) { change(rec, env, direction) }); err != nil {
 		return api.Pool{}, err
 	}
-	return r.answer(ctx, doc, nil)
+	return s.answer(ctx, doc, nil)
 }

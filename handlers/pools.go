@@ -19,10 +19,14 @@ import (
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/text"
 	"headcount.dev/headcount/internal/view"
+	"headcount.dev/headcount/internal/work"
 )
 
+// reader shows what is stored. It never calls a backend, and writes nothing.
+type reader struct{ *base }
+
 // Pool returns one pool from the ledger. It never calls a backend.
-func (r *Reconciler) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
+func (r reader) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 	id, err := r.knownID(id)
 	if err != nil {
 		return api.Pool{}, err
@@ -74,7 +78,7 @@ func withTrouble(view api.Pool, trouble []api.Notice) api.Pool {
 
 // views shows pools as they would be without a dry run; decisions never get this env. It first enters the
 // pools in the caller's own copy of the book, so that no view shows a failure without the limits that follow from it.
-func (r *Reconciler) views(env pool.Env, book *supply.Book, records ...*record.Record) []api.Pool {
+func (r reader) views(env pool.Env, book *supply.Book, records ...*record.Record) []api.Pool {
 	env.Scaling = r.config.Scaling
 	holdings := make([]supply.Holding, len(records))
 	for n, rec := range records {
@@ -90,18 +94,19 @@ func (r *Reconciler) views(env pool.Env, book *supply.Book, records ...*record.R
 }
 
 // view is views for one pool.
-func (r *Reconciler) view(ctx context.Context, rec *record.Record) api.Pool {
+func (r reader) view(ctx context.Context, rec *record.Record) api.Pool {
 	return r.views(r.env(), r.invoke().supply.Read(ctx), r.confirmed(ctx, rec))[0]
 }
 
 // Pools returns the whole ledger. It never calls a backend. If etag is still current, the result has
 // that ETag and nothing else. With an error it has only the cluster's name, so that an alert can say whose ledger is down.
-func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, error) {
+func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 	name := r.config.ClusterName
-	r, versions, err := r.listing(ctx)
+	listed, versions, err := r.listing(ctx)
 	if err != nil {
 		return api.Overview{Cluster: name}, err
 	}
+	r.base = listed
 	groups, others := map[string]string{}, map[string]string{}
 	for key, version := range versions {
 		switch kind, _ := splitKey(key); kind {
@@ -139,7 +144,7 @@ func (r *Reconciler) Pools(ctx context.Context, etag string) (api.Overview, erro
 	// The groups come first, since they know the ages of their pools.
 	for _, versions := range []map[string]string{groups, others} {
 		known := maps.Clone(confirmed)
-		err := each(storeReaders, slices.Sorted(maps.Keys(versions)), func(key string) error {
+		err := work.Each(storeReaders, slices.Sorted(maps.Keys(versions)), func(key string) error {
 			part, err := r.shareOf(ctx, env, key, known)
 			return add(key, part, err)
 		})
@@ -175,7 +180,7 @@ type share struct {
 	confirmed  map[string]unchanged // by group
 }
 
-func (r *Reconciler) shareOf(ctx context.Context, env pool.Env, key string, confirmed map[string]unchanged) (share, error) {
+func (r reader) shareOf(ctx context.Context, env pool.Env, key string, confirmed map[string]unchanged) (share, error) {
 	switch kind, name := splitKey(key); {
 	case kind == poolPrefix && r.backend(pool.ID(name).Group()) != nil:
 		rec, err := ledger.Read[record.Record](ctx, r.deps.Store, key)

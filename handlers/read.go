@@ -17,6 +17,7 @@ import (
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/size"
+	"headcount.dev/headcount/internal/work"
 )
 
 const (
@@ -156,7 +157,7 @@ func (p *pass) poll(ctx context.Context, event bool) map[int64]pool.Progress {
 	progress := map[int64]pool.Progress{}
 	due := seq.Filter(rec.State.Pollable(), func(o *pool.Operation) bool { return rec.Schedule.Hold.Left(now) == 0 && pace.MayPoll(*o, event, now) })
 	var mu sync.Mutex
-	_ = each(p.config.Workers, due, func(operation *pool.Operation) error {
+	_ = work.Each(p.config.Workers, due, func(operation *pool.Operation) error {
 		pollCtx, cancel := context.WithTimeout(ctx, readTime/4)
 		answer, err := p.backend(rec.State.ID.Group()).Poll(pollCtx, operation.Token)
 		cancel()

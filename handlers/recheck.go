@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/work"
 )
 
 // Task is a message on the queue: look at one pool, group or job again.
@@ -48,17 +49,17 @@ type paced[T any] interface {
 
 // comeBack puts a recheck that has been booked on the queue. A task without a time needs none. If the
 // queue fails, the booking is taken back, so that the next pass does not wait for a recheck that never comes.
-func comeBack[T any, P paced[T]](ctx context.Context, r *Reconciler, doc *ledger.Document[T], task Task) error {
+func comeBack[T any, P paced[T]](ctx context.Context, b *base, doc *ledger.Document[T], task Task) error {
 	if task.Due.IsZero() {
 		return nil
 	}
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
-	err := r.deps.Queue.Send(ctx, task, max(0, task.Due.Sub(r.env().Now)))
+	err := b.deps.Queue.Send(ctx, task, max(0, task.Due.Sub(b.env().Now)))
 	if err == nil {
 		return nil
 	}
-	ctx, cancel = lasting(ctx) // the queue may have used all the time up
+	ctx, cancel = work.Lasting(ctx) // the queue may have used all the time up
 	defer cancel()
 	return errors.Join(fmt.Errorf("queueing a recheck: %w", err), doc.Update(ctx, func(value *T) { P(value).Pacing().Unbook(task.Due) }))
 }

@@ -7,17 +7,16 @@ package handlers
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"headcount.dev/headcount/handlers/historystore"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/work"
 )
 
 // Config holds the settings that the use cases obey.
@@ -40,6 +39,13 @@ type Config struct {
 
 // Reconciler runs the use cases.
 type Reconciler struct {
+	*base
+	reader
+}
+
+// base is what every use case needs: the settings, the outside systems and the records.
+type base struct {
+	gate     nodewriter.Gate
 	config   Config
 	deps     Deps
 	store    *ledger.Watched // also in deps
@@ -58,39 +64,34 @@ func New(config Config, deps Deps) *Reconciler {
 	now := func() time.Time { return deps.Clock.Now() }
 	store, historyStore := cmp.Or(deps.Watched, ledger.Watch(deps.Store, now)), ledger.Watch(deps.Store, now)
 	deps.Store = store
-	r := &Reconciler{config: config, deps: deps, store: store, snapshots: supplystore.NewSnapshots(store), eventNoted: new(atomic.Pointer[time.Time])}
-	r.history = historystore.New(historyStore, r.env, deps.Log)
-	r.nodeCopy, r.calls = NoCopy{}, autoscaler.Calls{Local: deps.Calls, SweepInterval: config.SweepInterval}
+	b := &base{config: config, deps: deps, store: store, snapshots: supplystore.NewSnapshots(store), eventNoted: new(atomic.Pointer[time.Time])}
+	b.history = historystore.New(historyStore, b.env, deps.Log)
+	b.nodeCopy, b.calls = NoCopy{}, autoscaler.Calls{Local: deps.Calls, SweepInterval: config.SweepInterval}
 	if deps.Cluster != nil {
-		r.nodeCopy = deps.Cluster
+		b.nodeCopy = deps.Cluster
 	}
-	return r
+	b.gate = nodewriter.Gate{Cluster: deps.Cluster, DryRun: config.DryRun, Observer: deps.Observer, Log: deps.Log}
+	return &Reconciler{b, reader{b}}
 }
 
-func (r *Reconciler) env() pool.Env {
-	return pool.Env{Now: r.deps.Clock.Now().UTC(), Policy: pool.Policy{
-		Bounds:          r.config.Bounds,
-		DefaultTags:     r.config.DefaultTags,
-		Scaling:         r.config.Scaling && !r.config.DryRun,
-		Preview:         r.config.Scaling && r.config.DryRun,
-		Publish:         r.deps.Topic != nil && !r.config.DryRun,
-		DeleteGoneNodes: r.config.DeleteGoneNodes,
-		GoneNodeGrace:   r.config.GoneNodeGrace,
-		ShortageMemory:  r.config.ShortageMemory,
-		StartupTaints:   r.config.StartupTaints,
+func (b *base) env() pool.Env {
+	return pool.Env{Now: b.deps.Clock.Now().UTC(), Policy: pool.Policy{
+		Bounds:          b.config.Bounds,
+		DefaultTags:     b.config.DefaultTags,
+		Scaling:         b.config.Scaling && !b.config.DryRun,
+		Preview:         b.config.Scaling && b.config.DryRun,
+		Publish:         b.deps.Topic != nil && !b.config.DryRun,
+		DeleteGoneNodes: b.config.DeleteGoneNodes,
+		GoneNodeGrace:   b.config.GoneNodeGrace,
+		ShortageMemory:  b.config.ShortageMemory,
+		StartupTaints:   b.config.StartupTaints,
 	}}
 }
 
 // backend returns the backend that a group belongs to, or nil if the group is out of scope.
-func (r *Reconciler) backend(group string) Backend {
-	if n := slices.IndexFunc(r.deps.Backends, func(b Backend) bool { return b.Owns(group) }); n >= 0 {
-		return r.deps.Backends[n]
+func (b *base) backend(group string) Backend {
+	if n := slices.IndexFunc(b.deps.Backends, func(b Backend) bool { return b.Owns(group) }); n >= 0 {
+		return b.deps.Backends[n]
 	}
 	return nil
 }
-
-func each[T any](workers int, items []T, do func(T) error) error {
-	return work.Each(workers, items, do)
-}
-
-func lasting(ctx context.Context) (context.Context, context.CancelFunc) { return work.Lasting(ctx) }

@@ -16,6 +16,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/work"
 )
 
 // The store's keys start with one of these.
@@ -37,12 +38,12 @@ const storeReaders = 16
 // document is a pool's record as it is stored.
 type document = ledger.Document[record.Record]
 
-func (r *Reconciler) openRecord(ctx context.Context, id pool.ID) (*document, error) {
-	return ledger.Open(ctx, r.deps.Store, poolPrefix+string(id), func(rebuilt bool) *record.Record {
+func (b *base) openRecord(ctx context.Context, id pool.ID) (*document, error) {
+	return ledger.Open(ctx, b.deps.Store, poolPrefix+string(id), func(rebuilt bool) *record.Record {
 		fresh := record.New(id)
 		if rebuilt {
-			r.deps.Log.LogAttrs(ctx, slog.LevelError, "corrupt record set aside", slog.String("pool", string(id)))
-			fresh.RebuiltAt = r.env().Now
+			b.deps.Log.LogAttrs(ctx, slog.LevelError, "corrupt record set aside", slog.String("pool", string(id)))
+			fresh.RebuiltAt = b.env().Now
 			fresh.Schedule.Want()
 		}
 		return fresh
@@ -50,16 +51,16 @@ func (r *Reconciler) openRecord(ctx context.Context, id pool.ID) (*document, err
 }
 
 // update changes a record on headcount's own initiative.
-func (r *Reconciler) update(ctx context.Context, doc *document, change func(*record.Record, pool.Env)) error {
-	return r.updateAs(ctx, doc, api.ActorHeadcount, change)
+func (b *base) update(ctx context.Context, doc *document, change func(*record.Record, pool.Env)) error {
+	return b.updateAs(ctx, doc, api.ActorHeadcount, change)
 }
 
 // updateAs changes a record, and logs the history that the change wrote. An empty actor is headcount itself.
-func (r *Reconciler) updateAs(ctx context.Context, doc *document, actor api.Actor, change func(*record.Record, pool.Env)) error {
+func (b *base) updateAs(ctx context.Context, doc *document, actor api.Actor, change func(*record.Record, pool.Env)) error {
 	var added []api.SizeChange
 	err := doc.Update(ctx, func(rec *record.Record) {
 		before := slices.Clone(rec.History[max(0, len(rec.History)-1):])
-		env := r.env()
+		env := b.env()
 		env.Actor = cmp.Or(actor, api.ActorHeadcount)
 		change(rec, env)
 		added = rec.History
@@ -73,27 +74,27 @@ func (r *Reconciler) updateAs(ctx context.Context, doc *document, actor api.Acto
 		return err
 	}
 	for _, entry := range added {
-		r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "size", slog.String("pool", string(doc.Value.State.ID)), slog.Int("from", entry.From),
+		b.deps.Log.LogAttrs(ctx, slog.LevelInfo, "size", slog.String("pool", string(doc.Value.State.ID)), slog.Int("from", entry.From),
 			slog.Int("to", entry.To), slog.Int("observed", entry.Observed), slog.String("cause", entry.Cause), slog.Bool("failure", entry.Failure))
 	}
 	return nil
 }
 
 // knownID gives a caller's ID its stored spelling, if it can be a pool in scope.
-func (r *Reconciler) knownID(id pool.ID) (pool.ID, error) {
-	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || r.backend(id.Group()) == nil {
+func (b *base) knownID(id pool.ID) (pool.ID, error) {
+	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || b.backend(id.Group()) == nil {
 		return "", fault.New(fault.NotFound, "there is no pool %q", text.Clip(string(id), 200))
 	}
 	return id, nil
 }
 
 // openVisible returns the record of a pool that a caller names.
-func (r *Reconciler) openVisible(ctx context.Context, id pool.ID) (*document, error) {
-	id, err := r.knownID(id)
+func (b *base) openVisible(ctx context.Context, id pool.ID) (*document, error) {
+	id, err := b.knownID(id)
 	if err != nil {
 		return nil, err
 	}
-	doc, err := r.openRecord(ctx, id)
+	doc, err := b.openRecord(ctx, id)
 	if err == nil && !doc.Value.State.Visible() {
 		err = missing(doc.Value)
 	}
@@ -128,19 +129,19 @@ func poolIDs(versions map[string]string) []pool.ID {
 }
 
 // storedIDs picks the pools that are in scope from a list of the store.
-func (r *Reconciler) storedIDs(versions map[string]string) []pool.ID {
-	return slices.DeleteFunc(poolIDs(versions), func(id pool.ID) bool { return r.backend(id.Group()) == nil })
+func (b *base) storedIDs(versions map[string]string) []pool.ID {
+	return slices.DeleteFunc(poolIDs(versions), func(id pool.ID) bool { return b.backend(id.Group()) == nil })
 }
 
 // eachRecord calls use for each stored pool in scope, one call at a time, with its record or the error of reading it.
-func (r *Reconciler) eachRecord(ctx context.Context, use func(pool.ID, *record.Record, error) error) error {
-	r, versions, err := r.listing(ctx)
+func (b *base) eachRecord(ctx context.Context, use func(pool.ID, *record.Record, error) error) error {
+	b, versions, err := b.listing(ctx)
 	if err != nil {
 		return err
 	}
 	var mu sync.Mutex
-	return each(storeReaders, r.storedIDs(versions), func(id pool.ID) error {
-		rec, err := ledger.Read[record.Record](ctx, r.deps.Store, poolPrefix+string(id))
+	return work.Each(storeReaders, b.storedIDs(versions), func(id pool.ID) error {
+		rec, err := ledger.Read[record.Record](ctx, b.deps.Store, poolPrefix+string(id))
 		mu.Lock()
 		defer mu.Unlock()
 		return use(id, rec, err)
@@ -148,8 +149,8 @@ func (r *Reconciler) eachRecord(ctx context.Context, use func(pool.ID, *record.R
 }
 
 // readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
-func (r *Reconciler) readRecords(ctx context.Context) (records []*record.Record, err error) {
-	err = r.eachRecord(ctx, func(_ pool.ID, rec *record.Record, err error) error {
+func (b *base) readRecords(ctx context.Context) (records []*record.Record, err error) {
+	err = b.eachRecord(ctx, func(_ pool.ID, rec *record.Record, err error) error {
 		if err == nil && rec.State.Visible() {
 			records = append(records, rec)
 		}
@@ -163,6 +164,6 @@ func (r *Reconciler) readRecords(ctx context.Context) (records []*record.Record,
 }
 
 // History returns a part of the history. It never calls a backend, and writes nothing.
-func (r *Reconciler) History(ctx context.Context, query api.HistoryQuery) (api.History, error) {
+func (r reader) History(ctx context.Context, query api.HistoryQuery) (api.History, error) {
 	return r.history.Query(ctx, query, r.config.Subscription, r.eachRecord)
 }

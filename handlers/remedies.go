@@ -28,7 +28,7 @@ func bookRecheck(rec *record.Record, env pool.Env) time.Time {
 
 // try makes a remedy's request once. A request that only has to wait is not a failure.
 func (p *pass) try(ctx context.Context, try remedy.Try) error {
-	if _, err := p.Reconciler.scale(ctx, p.doc, request{Request: try.Request, once: true}); err != nil && !size.MayQueue(err) {
+	if _, err := p.scaler().scale(ctx, p.doc, request{Request: try.Request, once: true}); err != nil && !size.MayQueue(err) {
 		return fmt.Errorf("remedy %s: %w", try.Remedy, err)
 	}
 	return nil

@@ -49,7 +49,7 @@ func (r *Reconciler) Increase(ctx context.Context, id pool.ID, delta int, asked 
 		if asked.Partial {
 			offer = r.invoke().share(ctx, doc.Value)
 		}
-		return r.change(ctx, doc, req.Actor, func(rec *record.Record, s size.Snapshot) ([]size.Fact, error) {
+		return r.scaler().change(ctx, doc, req.Actor, func(rec *record.Record, s size.Snapshot) ([]size.Fact, error) {
 			fitted, err := fit(rec, s.Env, offer)
 			if err != nil {
 				return nil, err
@@ -57,7 +57,7 @@ func (r *Reconciler) Increase(ctx context.Context, id pool.ID, delta int, asked 
 			return size.QueueIncrease(s, fitted)
 		})
 	}
-	return r.resize(ctx, id, delta, receipt, req)
+	return r.scaler().resize(ctx, id, delta, receipt, req)
 }
 
 func actorOf(asked pool.Request) api.Actor {
@@ -67,7 +67,7 @@ func actorOf(asked pool.Request) api.Actor {
 // Decrease gives up at most delta of the capacity that has no instance. It never removes one that has.
 func (r *Reconciler) Decrease(ctx context.Context, id pool.ID, delta int, asked pool.Request) (api.Pool, error) {
 	receipt := size.NewReceipt(asked.IdempotencyKey, -delta)
-	return r.resize(ctx, id, delta, receipt, request{
+	return r.scaler().resize(ctx, id, delta, receipt, request{
 		Request: record.Request{Actor: actorOf(asked), Decide: func(f record.Fresh) (*size.Write, error) { return f.Adopt(f.PlanDecrease(receipt)) }},
 		unanswered: func(record.Fresh) (*size.Write, error) {
 			return nil, fault.New(fault.Unavailable, "the write got no answer and may have taken effect; look at the pool before asking again")
@@ -75,8 +75,8 @@ func (r *Reconciler) Decrease(ctx context.Context, id pool.ID, delta int, asked 
 	})
 }
 
-func (r *Reconciler) resize(ctx context.Context, id pool.ID, delta int, receipt size.Receipt, req request) (api.Pool, error) {
-	doc, err := r.openScalable(ctx, id)
+func (s scaler) resize(ctx context.Context, id pool.ID, delta int, receipt size.Receipt, req request) (api.Pool, error) {
+	doc, err := s.openScalable(ctx, id)
 	if err != nil {
 		return api.Pool{}, err
 	}
@@ -84,19 +84,19 @@ func (r *Reconciler) resize(ctx context.Context, id pool.ID, delta int, receipt 
 		return api.Pool{}, fault.New(fault.Invalid, "delta must be a positive number, not %d", delta)
 	}
 	if done, err := doc.Value.State.Receipts.Done(receipt); done || err != nil {
-		return r.view(ctx, doc.Value), err
+		return reader(s).view(ctx, doc.Value), err
 	}
-	if left := doc.Value.Throttle.Resize.Left(r.env().Now); receipt.Delta > 0 && !req.Async && left <= pace.ResizeRefill {
-		r.deps.Clock.Sleep(left) // an error would cost the caller more
+	if left := doc.Value.Throttle.Resize.Left(s.env().Now); receipt.Delta > 0 && !req.Async && left <= pace.ResizeRefill {
+		s.deps.Clock.Sleep(left) // an error would cost the caller more
 	}
-	return r.scale(ctx, doc, req)
+	return s.scale(ctx, doc, req)
 }
 
 // DeleteNodes deletes the nodes' instances, all or none, and returns once the backend has accepted that
 // or once an asynchronous request is queued.
 // Placeholders among them may be given up even if the rest is refused. Asking again is harmless.
 func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.NodeRef, asked pool.Request) (api.Pool, error) {
-	doc, err := r.openScalable(ctx, id)
+	doc, err := r.scaler().openScalable(ctx, id)
 	if err != nil {
 		return api.Pool{}, err
 	}
@@ -105,7 +105,7 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 	}
 	if size.MustLowerFor(doc.Value.Snapshot(r.env()), nodes) {
 		lower := func(f record.Fresh) (*size.Write, error) { return f.Adopt(f.PlanLowering(nodes)) }
-		if _, err := r.scale(ctx, doc, request{Request: record.Request{Actor: actorOf(asked), Decide: lower}}); err != nil {
+		if _, err := r.scaler().scale(ctx, doc, request{Request: record.Request{Actor: actorOf(asked), Decide: lower}}); err != nil {
 			return api.Pool{}, err
 		}
 	}
@@ -116,7 +116,7 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 		return api.Pool{}, fault.New(fault.Unavailable, "the delete of one of these nodes is queued, and the backend has not accepted it yet")
 	}
 	var needed bool
-	err = r.change(ctx, doc, actorOf(asked), func(_ *record.Record, s size.Snapshot) (_ []size.Fact, err error) {
+	err = r.scaler().change(ctx, doc, actorOf(asked), func(_ *record.Record, s size.Snapshot) (_ []size.Fact, err error) {
 		if needed, err = size.NeedsBackend(s.State, nodes); needed || err != nil {
 			return nil, err
 		}
@@ -126,7 +126,7 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 		return api.Pool{}, err
 	}
 	if !needed {
-		return r.answer(ctx, doc, nil)
+		return r.scaler().answer(ctx, doc, nil)
 	}
 	req := request{Request: record.Deleting(
 		func(rec *record.Record) []pool.Instance { return size.Named(&rec.State, nodes) },
@@ -141,25 +141,25 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 		})
 		return cmp.Or(err, refusal)
 	}
-	return r.scale(ctx, doc, req)
+	return r.scaler().scale(ctx, doc, req)
 }
 
 // change stores a change that the size rules make without a reading, and returns their refusal if there is one.
-func (r *Reconciler) change(ctx context.Context, doc *document, actor api.Actor, rule func(*record.Record, size.Snapshot) ([]size.Fact, error)) error {
+func (s scaler) change(ctx context.Context, doc *document, actor api.Actor, rule func(*record.Record, size.Snapshot) ([]size.Fact, error)) error {
 	var refusal error
-	err := r.updateAs(ctx, doc, actor, func(rec *record.Record, env pool.Env) {
+	err := s.updateAs(ctx, doc, actor, func(rec *record.Record, env pool.Env) {
 		refusal = rec.Change(env, func(s size.Snapshot) ([]size.Fact, error) { return rule(rec, s) })
 	})
 	return cmp.Or(err, refusal)
 }
 
 // openScalable returns the record of a pool that may be scaled.
-func (r *Reconciler) openScalable(ctx context.Context, id pool.ID) (*document, error) {
+func (s scaler) openScalable(ctx context.Context, id pool.ID) (*document, error) {
 	switch {
-	case !r.config.Scaling:
+	case !s.config.Scaling:
 		return nil, size.ScalingOff()
-	case r.config.DryRun:
+	case s.config.DryRun:
 		return nil, fault.New(fault.Disabled, "nothing is scaled while HEADCOUNT_DRY_RUN is on")
 	}
-	return r.openVisible(ctx, id)
+	return s.openVisible(ctx, id)
 }

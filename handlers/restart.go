@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/work"
 )
 
 // Refresh is the sweep for a sole process that has just started, and does nothing else yet: TakeOver, and then Reread.
@@ -21,28 +22,28 @@ func (r *Reconciler) Refresh(ctx context.Context) error {
 // TakeOver takes the leases and rechecks in the store for those of a dead process, so a sole process must call it
 // before it does anything else. It calls no backend, and reports whether the ledger has a pool to show.
 func (r *Reconciler) TakeOver(ctx context.Context) (hasPools bool, err error) {
-	return r.takeOver(ctx, false)
+	return takeOver(ctx, r.base, false)
 }
 
 // Join is TakeOver for a store that a live process may be using too. A scaling request keeps its lease,
 // since it may be about to write. If its process is dead after all, that lease soon runs out.
 func (r *Reconciler) Join(ctx context.Context) (hasPools bool, err error) {
-	return r.takeOver(ctx, true)
+	return takeOver(ctx, r.base, true)
 }
 
-func (r *Reconciler) takeOver(ctx context.Context, shared bool) (hasPools bool, err error) {
-	r, versions, err := r.listing(ctx)
+func takeOver(ctx context.Context, b *base, shared bool) (hasPools bool, err error) {
+	b, versions, err := b.listing(ctx)
 	if err != nil {
 		return false, err
 	}
 	var visible atomic.Bool
-	err = each(r.config.Workers, slices.Sorted(maps.Keys(versions)), func(key string) (err error) {
+	err = work.Each(b.config.Workers, slices.Sorted(maps.Keys(versions)), func(key string) (err error) {
 		switch kind, name := splitKey(key); {
-		case kind == poolPrefix && r.backend(pool.ID(name).Group()) != nil:
+		case kind == poolPrefix && b.backend(pool.ID(name).Group()) != nil:
 			var doc *document
-			if doc, err = r.openRecord(ctx, pool.ID(name)); err == nil {
+			if doc, err = b.openRecord(ctx, pool.ID(name)); err == nil {
 				err = doc.Update(ctx, func(rec *record.Record) {
-					if schedule := &rec.Schedule; shared && schedule.Scaling(r.env().Now) {
+					if schedule := &rec.Schedule; shared && schedule.Scaling(b.env().Now) {
 						schedule.Unbook(schedule.Booked)
 					} else {
 						schedule.Restart()
@@ -50,10 +51,10 @@ func (r *Reconciler) takeOver(ctx context.Context, shared bool) (hasPools bool, 
 				})
 				visible.CompareAndSwap(false, doc.Value.State.Visible())
 			}
-		case kind == groupPrefix && r.backend(name) != nil:
-			err = restart[groupState](ctx, r.deps.Store, key)
-		case kind == jobPrefix && r.job(name) != nil:
-			err = restart[jobState](ctx, r.deps.Store, key)
+		case kind == groupPrefix && b.backend(name) != nil:
+			err = restart[groupState](ctx, b.deps.Store, key)
+		case kind == jobPrefix && b.job(name) != nil:
+			err = restart[jobState](ctx, b.deps.Store, key)
 		}
 		if ledger.Unreadable(err) {
 			return nil // each sweep reports it

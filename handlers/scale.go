@@ -15,6 +15,7 @@ import (
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/view"
+	"headcount.dev/headcount/internal/work"
 )
 
 const (
@@ -38,43 +39,48 @@ type request struct {
 	queue func(context.Context, *document) error
 }
 
+// scaler runs the requests that change a pool's size, whether a caller or headcount itself makes them.
+type scaler struct{ *base }
+
+func (b *base) scaler() scaler { return scaler{b} }
+
 // scale runs a request, and queues it if it must wait and may.
-func (r *Reconciler) scale(ctx context.Context, doc *document, req request) (api.Pool, error) {
+func (s scaler) scale(ctx context.Context, doc *document, req request) (api.Pool, error) {
 	ctx, cancel := context.WithTimeout(ctx, scaleTime)
 	defer cancel()
 	var err error
 	if req.Blocked != nil {
-		err = req.Blocked(doc.Value, r.env())
+		err = req.Blocked(doc.Value, s.env())
 	}
 	barred := err != nil
 	if !barred {
-		err = r.rounds(ctx, doc, req)
+		err = s.rounds(ctx, doc, req)
 	}
 	if req.Async && req.queue != nil && size.MayQueue(err) {
 		err = req.queue(ctx, doc)
 	} else if barred || (req.once && size.MayQueue(err)) {
 		return api.Pool{}, err
 	}
-	return r.answer(ctx, doc, err)
+	return s.answer(ctx, doc, err)
 }
 
 // rounds reads, decides and writes, and does so again if another writer comes first or a reply is lost.
-func (r *Reconciler) rounds(ctx context.Context, doc *document, req request) (err error) {
+func (s scaler) rounds(ctx context.Context, doc *document, req request) (err error) {
 	cause := pace.Request
 	if req.Async {
 		cause = pace.Patient
 	}
 	for round := range maxScaleRounds {
 		var again, sent bool
-		p := &pass{invocation: r.invoke(), doc: doc, why: prompt{cause: cause, request: req}}
+		p := &pass{base: s.base, in: s.invoke(), doc: doc, why: prompt{cause: cause, request: req}}
 		again, sent, err = p.scale(ctx)
-		if p.logPostponed(ctx); !again || req.once || ctx.Err() != nil {
+		if p.in.logPostponed(ctx); !again || req.once || ctx.Err() != nil {
 			break
 		}
 		if sent && fault.Is(err, fault.Unavailable) && req.unanswered != nil {
 			req.Decide = req.unanswered
 		}
-		r.deps.Clock.Sleep(time.Duration(round) * roundPause)
+		s.deps.Clock.Sleep(time.Duration(round) * roundPause)
 	}
 	return err
 }
@@ -86,7 +92,7 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 	}
 	l := p.read(ctx)
 	if p.why.request.Partial {
-		p.offer = p.share(ctx, p.doc.Value)
+		p.offer = p.in.share(ctx, p.doc.Value)
 	}
 	if gaveUp := ctx.Err(); gaveUp != nil {
 		p.why.request.Decide = func(record.Fresh) (*size.Write, error) { return nil, gaveUp }
@@ -107,10 +113,10 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 		// A delete that has found the pool near its minimum lists it in the next round.
 		return l.skippedList && p.why.request.Deletes && size.MayQueue(d.refusal), false, d.refusal
 	}
-	p.share(ctx, p.doc.Value) // the other pools must know of the write before Azure does
+	p.in.share(ctx, p.doc.Value) // the other pools must know of the write before Azure does
 	if err = p.send(ctx, *d.write); p.why.request.Partial && fault.Is(err, fault.Rejected) {
 		// A refusal for quota says how many would have fitted.
-		after := p.share(ctx, p.doc.Value)
+		after := p.in.share(ctx, p.doc.Value)
 		return after.Quota != nil && after.Fits > 0 && (p.offer.Quota == nil || after.Fits < p.offer.Fits), true, err
 	}
 	return fault.Is(err, fault.Conflict) || fault.Is(err, fault.Unavailable), true, err
@@ -146,7 +152,7 @@ func unread(err error) error {
 
 // send makes the call, once, and records the answer. It does both even if the caller has gone.
 func (p *pass) send(ctx context.Context, w size.Write) error {
-	sendCtx, cancel := lasting(ctx)
+	sendCtx, cancel := work.Lasting(ctx)
 	defer cancel()
 	set, backend := p.doc.Value.State.Set, p.backend(p.doc.Value.State.ID.Group())
 	var accepted pool.Acceptance
@@ -164,7 +170,7 @@ func (p *pass) send(ctx context.Context, w size.Write) error {
 		return err
 	})
 
-	ctx, cancel = lasting(ctx)
+	ctx, cancel = work.Lasting(ctx)
 	defer cancel()
 	if err := p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) { rec.Answer(env, w, accepted, sendErr) }); err != nil {
 		return fault.New(fault.Unavailable, "the write's outcome could not be recorded; the next read settles it: %v", err)
@@ -184,26 +190,26 @@ func instancesNamed(listed []pool.Instance, names []string) []pool.Instance {
 }
 
 // answer leaves the request's effects to a recheck, so that the caller does not wait for them.
-func (r *Reconciler) answer(ctx context.Context, doc *document, outcome error) (api.Pool, error) {
-	ctx, cancel := lasting(ctx)
+func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.Pool, error) {
+	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	task := Task{Pool: doc.Value.State.ID}
-	err := r.update(ctx, doc, func(rec *record.Record, env pool.Env) {
+	err := s.update(ctx, doc, func(rec *record.Record, env pool.Env) {
 		rec.Repair = pool.StartTimer(env.Now, 0)
 		task.Due = bookRecheck(rec, env)
 	})
 	if err == nil {
-		err = comeBack(ctx, r, doc, task)
+		err = comeBack(ctx, s.base, doc, task)
 	}
 	if err != nil {
 		// The outcome stands all the same: the sweep does what the recheck would have.
-		r.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.State.ID)), slog.String("error", err.Error()))
+		s.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.State.ID)), slog.String("error", err.Error()))
 	}
-	in := r.invoke()
+	in := s.invoke()
 	defer in.logPostponed(ctx)
 	offer := in.share(ctx, doc.Value)
 	if outcome != nil {
 		return api.Pool{}, outcome
 	}
-	return view.Pool(r.env(), r.confirmed(ctx, doc.Value), offer), nil
+	return view.Pool(s.env(), s.confirmed(ctx, doc.Value), offer), nil
 }

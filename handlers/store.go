@@ -8,14 +8,14 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// listing returns each key's version, and a Reconciler for one piece of work, which opens and reads
+// listing returns each key's version, and a base for one piece of work, which opens and reads
 // through a ledger.Listing. So a warm process fetches only what has changed.
-func (r *Reconciler) listing(ctx context.Context) (*Reconciler, map[string]string, error) {
-	listing, err := r.store.Listing(ctx)
+func (b *base) listing(ctx context.Context) (*base, map[string]string, error) {
+	listing, err := b.store.Listing(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	through := *r
+	through := *b
 	through.deps.Store = listing
 	return &through, listing.Versions, nil
 }
@@ -31,8 +31,8 @@ func (r *Reconciler) ProbeStore(ctx context.Context) {
 }
 
 // storeNotices has a notice while the store cannot be written.
-func (r *Reconciler) storeNotices() []api.Notice {
-	err := r.StoreTrouble()
+func (b *base) storeNotices() []api.Notice {
+	err := b.store.Trouble()
 	if err == nil {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/work"
 )
 
 // unlistedTime is how long a pool may age while its group cannot be listed, before it is read on its own.
@@ -44,9 +45,9 @@ func (r *Reconciler) Sweep(ctx context.Context) error {
 
 // LookOnce is a sweep and its overview, for a process that makes no second one. After an error it returns what was found.
 func (r *Reconciler) LookOnce(ctx context.Context) (api.Overview, error) {
-	once := *r
+	once := *r.base
 	once.looksOnce = true
-	sweepErr := once.Sweep(ctx)
+	sweepErr := (&Reconciler{base: &once}).Sweep(ctx)
 	overview, err := r.Pools(ctx, "")
 	if err == nil && r.deps.AfterOnlyLook != nil {
 		err = r.deps.AfterOnlyLook(ctx, &JobRun{in: r.invoke()}, &overview)
@@ -60,15 +61,15 @@ func (r *Reconciler) sweep(ctx context.Context, why prompt) error {
 }
 
 func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
-	r, versions, err := r.listing(ctx)
+	listed, versions, err := r.listing(ctx)
 	if err != nil {
 		return err
 	}
-	in := r.invoke()
+	in := listed.invoke()
 	in.sweeping, in.resync, in.rereads = true, true, why.backendChanged
 	err = in.sweepAll(ctx, r.storedIDs(versions), why)
 	err = errors.Join(err, errors.Join(in.postponed...))
-	r.noteSweep(ctx, err, versions[failedSweepKey] != "")
+	in.noteSweep(ctx, err, versions[failedSweepKey] != "")
 	return err
 }
 
@@ -91,7 +92,7 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 	for _, group := range names {
 		parts[group] = &Swept{}
 	}
-	failures = append(failures, each(min(groupWorkers, in.config.Workers), names, func(group string) error {
+	failures = append(failures, work.Each(min(groupWorkers, in.config.Workers), names, func(group string) error {
 		why := why
 		if !in.looksOnce { // A process that sweeps once has no queue to leave work to.
 			why.time = &sweepTime{clock: in.deps.Clock, began: began}
@@ -111,7 +112,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	// The records are loaded first. If one's lease has not moved when the list comes, the list is the newer.
 	var mu sync.Mutex
 	docs := map[pool.ID]*document{}
-	openErr := each(storeReaders, ids, func(id pool.ID) error {
+	openErr := work.Each(storeReaders, ids, func(id pool.ID) error {
 		doc, err := in.openRecord(ctx, id)
 		mu.Lock()
 		defer mu.Unlock()
@@ -146,7 +147,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	// The quiet pools are confirmed first, so that they do not age while the calls for another one hang.
 	var quiet, others []pool.ID
 	for _, id := range slices.Sorted(maps.Keys(prompts)) {
-		if doc := docs[id]; doc != nil && in.quiet(doc.Value, prompts[id]) {
+		if doc := docs[id]; doc != nil && g.quiet(doc.Value, prompts[id]) {
 			quiet = append(quiet, id)
 		} else {
 			others = append(others, id)
@@ -162,15 +163,15 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 }
 
 // quiet reports whether a pool's pass is unlikely to call the backend.
-func (r *Reconciler) quiet(rec *record.Record, why prompt) bool {
-	return !why.backendChanged && why.listed.matches(rec) && !rec.State.Changing() && !rec.DueFullRefresh(r.env(), r.config.FullRefresh) && !remedies().Watches(r.env(), rec)
+func (g *groupPass) quiet(rec *record.Record, why prompt) bool {
+	return !why.backendChanged && why.listed.matches(rec) && !rec.State.Changing() && !rec.DueFullRefresh(g.env(), g.config.FullRefresh) && !remedies().Watches(g.env(), rec)
 }
 
 // visitAll visits some of the group's pools, and confirms those that needed no more than the list.
 func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.ID]*document, prompts map[pool.ID]prompt, listedAt time.Time) error {
 	var mu sync.Mutex
 	found := map[pool.ID]bool{}
-	err := each(g.config.Workers, ids, func(id pool.ID) (err error) {
+	err := work.Each(g.config.Workers, ids, func(id pool.ID) (err error) {
 		doc, known := docs[id]
 		if !known {
 			doc, err = g.openRecord(ctx, id)
@@ -181,7 +182,7 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 		if doc == nil || err != nil {
 			return err
 		}
-		if err = g.visit(ctx, doc, prompts[id]); err == nil && prompts[id].listed.matches(doc.Value) {
+		if err = g.in.visit(ctx, doc, prompts[id]); err == nil && prompts[id].listed.matches(doc.Value) {
 			mu.Lock()
 			defer mu.Unlock()
 			found[id] = true

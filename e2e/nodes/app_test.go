@@ -20,6 +20,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/handlers/jobs"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/ledger"
 )
 
@@ -91,7 +92,7 @@ func (a *app) Received(handlers.Outcome, time.Duration) {}
 func (a *app) Changed(change handlers.Change) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if change.Action != handlers.Annotate || change.Node == "" {
+	if change.Action != nodewriter.Annotate || change.Node == "" {
 		a.changes = append(a.changes, fmt.Sprint(change.Action, " ", change.Node, change.Object))
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/text"
@@ -106,7 +107,7 @@ func Phases(v api.Pool) string {
 // Changes describes writes to the cluster, one line for all the objects that got the same.
 func Changes(changes []handlers.Change) []string {
 	type kind struct {
-		action handlers.Action
+		action nodewriter.Action
 		what   string
 	}
 	var order []kind

@@ -15,6 +15,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pace"
@@ -193,7 +194,7 @@ func (j Job) initialize(ctx context.Context, run *handlers.JobRun, node *nodes.N
 	if err != nil {
 		return err
 	}
-	change := handlers.Change{Action: handlers.Initialize, Node: node.Name, Pool: id, Set: map[string]string{
+	change := handlers.Change{Action: nodewriter.Initialize, Node: node.Name, Pool: id, Set: map[string]string{
 		"providerID": identity.ProviderID, "instanceType": identity.Size, "region": identity.Region, "zone": identity.Zone,
 		"addresses": strings.Trim(fmt.Sprint(identity.IPs), "[]"),
 	}}

@@ -8,6 +8,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/kubelet"
 )
@@ -49,7 +50,7 @@ func (j Job) Run(ctx context.Context, run *handlers.JobRun) (handlers.JobResult,
 	if config == nil {
 		return result, nil
 	}
-	change := handlers.Change{Action: handlers.Annotate, Object: "KubeletConfig/" + config.Name, Set: map[string]string{kubelet.SuffixAnnotation: ""}, Reason: "it is to have the lowest priority"}
+	change := handlers.Change{Action: nodewriter.Annotate, Object: "KubeletConfig/" + config.Name, Set: map[string]string{kubelet.SuffixAnnotation: ""}, Reason: "it is to have the lowest priority"}
 	err = run.Write(ctx, change, func() error { return j.API.SetEmptySuffix(ctx, *config) })
 	if fault.Is(err, fault.Conflict) || fault.Is(err, fault.NotFound) {
 		// Most likely the operator came first. Only a new list can tell.

@@ -1,4 +1,4 @@
-package handlers
+package nodewriter
 
 import (
 	"context"
@@ -9,12 +9,13 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/work"
 )
 
 // suspend sets and takes back the Suspended condition. The right to is optional, so the first Node is
 // written alone, and a refusal is no error: it only puts the next try off.
-func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
-	if p.deps.Cluster == nil || !p.doc.Value.TriesSuspending(p.env(), len(actions) > 0) {
+func (w Writer) suspend(ctx context.Context, actions []nodes.Action) error {
+	if w.Cluster == nil || !w.Doc.Value.TriesSuspending(w.Env(), len(actions) > 0) {
 		return nil
 	}
 	var refused atomic.Bool
@@ -23,13 +24,13 @@ func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
 		for n, action := range actions {
 			names[n] = action.Node.Name
 		}
-		batchErr := p.batch(ctx, names, func() {
-			err = each(p.config.Workers, actions, func(action nodes.Action) error {
+		batchErr := w.Batch(ctx, names, func() {
+			err = work.Each(w.Workers, actions, func(action nodes.Action) error {
 				if refused.Load() {
 					return nil
 				}
-				change := Change{Action: Action(action.Verb), Node: action.Node.Name, Pool: p.doc.Value.State.ID, Reason: action.Reason}
-				err := p.write(ctx, change, func() error { return p.deps.Cluster.SetSuspended(ctx, action.Node, action.Verb == nodes.Suspend) })
+				change := Change{Action: Action(action.Verb), Node: action.Node.Name, Pool: w.Doc.Value.State.ID, Reason: action.Reason}
+				err := w.Write(ctx, change, func() error { return w.Cluster.SetSuspended(ctx, action.Node, action.Verb == nodes.Suspend) })
 				if fault.Is(err, fault.Rejected) {
 					refused.Store(true)
 					return nil
@@ -44,5 +45,5 @@ func (p *pass) suspend(ctx context.Context, actions []nodes.Action) error {
 	if err == nil && !refused.Load() {
 		err = write(actions[first:])
 	}
-	return errors.Join(err, p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) { rec.TriedSuspending(env, refused.Load()) }))
+	return errors.Join(err, w.UpdateRecord(ctx, func(rec *record.Record, env pool.Env) { rec.TriedSuspending(env, refused.Load()) }))
 }

@@ -1,4 +1,4 @@
-package handlers
+package nodewriter
 
 import (
 	"context"
@@ -34,23 +34,31 @@ type Change struct {
 	Reason string            `json:"reason,omitempty"`
 }
 
-// write is the one gate for changes to cluster objects, so that a dry run holds for all of them.
-func (r *Reconciler) write(ctx context.Context, change Change, do func() error) error {
-	if !r.config.DryRun {
+// Gate is the one way to change cluster objects, so that a dry run holds for all of them.
+type Gate struct {
+	Cluster  Cluster // It is nil if there is none.
+	DryRun   bool
+	Observer interface{ Changed(Change) }
+	Log      *slog.Logger
+}
+
+// Write makes a change by calling do, unless this is a dry run, and reports it.
+func (g Gate) Write(ctx context.Context, change Change, do func() error) error {
+	if !g.DryRun {
 		if err := do(); err != nil {
 			return fmt.Errorf("%s %s%s: %w", change.Action, change.Node, change.Object, err)
 		}
 	}
-	r.deps.Observer.Changed(change)
-	r.deps.Log.LogAttrs(ctx, slog.LevelInfo, "change", slog.Any("change", change), slog.Bool("dryRun", r.config.DryRun))
+	g.Observer.Changed(change)
+	g.Log.LogAttrs(ctx, slog.LevelInfo, "change", slog.Any("change", change), slog.Bool("dryRun", g.DryRun))
 	return nil
 }
 
-// batch lets write change these Nodes.
-func (r *Reconciler) batch(ctx context.Context, names []string, write func()) error {
-	if r.config.DryRun || len(names) == 0 {
+// Batch calls write, which may change these Nodes.
+func (g Gate) Batch(ctx context.Context, names []string, write func()) error {
+	if g.DryRun || len(names) == 0 {
 		write()
 		return nil
 	}
-	return r.nodeCopy.Batch(ctx, names, write)
+	return g.Cluster.Batch(ctx, names, write)
 }

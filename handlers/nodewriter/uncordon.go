@@ -1,0 +1,36 @@
+package nodewriter
+
+import (
+	"context"
+	"errors"
+
+	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/size"
+	"headcount.dev/headcount/internal/work"
+)
+
+// Uncordon puts the Nodes back to work whose deletes were acknowledged and will not happen. It returns those that are done.
+func (w Writer) Uncordon(ctx context.Context) (done []size.Drained, err error) {
+	due := size.GiveBacks(w.Doc.Value.Snapshot(w.Env()))
+	if w.Doc.Value.State.Nodes.NoCluster {
+		return due, nil
+	}
+	names := make([]string, len(due))
+	for n, g := range due {
+		names[n] = g.Node
+	}
+	batchErr := w.Batch(ctx, names, func() {
+		err = work.Each(1, due, func(g size.Drained) error {
+			node, err := w.Cluster.Node(ctx, g.Node)
+			if err == nil && node.Cordoned {
+				change := Change{Action: GiveBack, Node: g.Node, Pool: w.Doc.Value.State.ID, Reason: "it was drained for a delete that will not happen"}
+				err = w.Write(ctx, change, func() error { return w.Cluster.GiveBack(ctx, node, g.At) })
+			}
+			if err = fault.Ignore(err, fault.NotFound); err == nil {
+				done = append(done, g)
+			}
+			return err
+		})
+	})
+	return done, errors.Join(err, batchErr)
+}
