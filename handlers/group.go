@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/work"
 )
 
@@ -21,6 +23,8 @@ type groupState struct {
 	unchanged
 	SweptAt  time.Time `json:"sweptAt,omitzero"`
 	CalledAt time.Time `json:"calledAt,omitzero"` // by the autoscaler, as the processes that swept knew it
+
+	Reported []string `json:"reported,omitempty"` // It has the key of the Event about a failed list, while the list goes on failing.
 }
 
 // groupPass is one look at one group.
@@ -96,6 +100,12 @@ func answered(listErr error) bool {
 // finishList stores how a list went. It must be made again if it failed, or if one of its sets got no record.
 func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) error {
 	g.in.postpone(listErr)
+	var notices []api.Notice
+	if listErr != nil {
+		notices = []api.Notice{{Kind: "Group", Name: g.name, Reason: reason.NotRead, Topic: "list", Message: listErr.Error()}}
+	}
+	reported, err := g.in.announce(ctx, notices, g.doc.Value.Reported)
+	g.in.postpone(err)
 	return g.finish(ctx, func(state *groupState, now time.Time) {
 		switch schedule := &state.Schedule; {
 		case g.lease == 0:
@@ -108,6 +118,7 @@ func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) erro
 			schedule.Finish(g.lease, 1)
 			schedule.Note(now, listErr)
 		}
+		state.Reported = reported
 		state.Listed = state.Listed || (answered(listErr) && poolErr == nil)
 	})
 }

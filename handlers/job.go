@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,7 +49,13 @@ type jobState struct {
 	Notes   []string        `json:"notes,omitempty"`
 	State   json.RawMessage `json:"state,omitempty"`
 	pace.Paced
-	Reported []string `json:"reported,omitempty"`
+	Reported []string             `json:"reported,omitempty"`
+	Since    map[string]time.Time `json:"since,omitempty"` // It says when each notice that can show on a pool was first seen.
+}
+
+// sinceKey leaves the message out, so that a problem keeps its time when a number in the message changes.
+func sinceKey(notice api.Notice) string {
+	return notice.Reason + "/" + notice.Name
 }
 
 // Migrate implements ledger.Migrator. Up to format 5, a job's own fields stood beside the shared ones.
@@ -107,6 +114,13 @@ func (in *invocation) runJob(ctx context.Context, job Job, why prompt, swept Swe
 	err = doc.Update(ctx, func(state *jobState) {
 		if runErr == nil {
 			state.Notices, state.Notes, state.State, state.Reported = result.Notices, result.Notes, own, reported
+			if job.Info().Concerns != nil {
+				since := map[string]time.Time{}
+				for _, notice := range result.Notices {
+					since[sinceKey(notice)] = cmp.Or(state.Since[sinceKey(notice)], in.env().Now)
+				}
+				state.Since = since
+			}
 		}
 		state.Schedule.Unbook(why.due)
 		if due = (time.Time{}); result.Again || runErr != nil || reportErr != nil {

@@ -61,3 +61,22 @@ func TestTheNoticesOfAnyJobReachThePoolsThatTheyConcern(t *testing.T) {
 		}
 	}
 }
+
+func TestAProblemKeepsItsTimeWhileItsMessageChanges(t *testing.T) {
+	start, job := time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC), saying{{Kind: "Pool", Name: "farm:barn", Reason: "Leak", Topic: "roof"}}
+	box, err := sandbox.New(sandbox.Options{Start: start, Azure: sim.Config{Groups: []string{"farm"}}, Wrap: func(deps *handlers.Deps) { deps.Jobs = []handlers.Job{job} }})
+	must(t, err)
+	must(t, box.Azure.Apply(sim.Change{Do: sim.CreateSet, Set: "farm:barn", Capacity: new(0), Tags: map[string]string{"min": "5", "max": "2"}}))
+	for _, message := range []string{"1 drop", "2 drops", "3 drops"} {
+		job[0].Message = message
+		must(t, box.Sweep(t.Context()))
+		barn, err := box.Pool(t.Context(), "farm:barn")
+		must(t, err)
+		// The first problem is in the pool's record, and the second is the job's.
+		if len(barn.Problems) != 2 || barn.Problems[1].Message != message || len(box.Cluster.Notices()) != 2 ||
+			slices.ContainsFunc(barn.Problems, func(p api.Problem) bool { return !p.Since.Equal(start) }) {
+			t.Fatalf("the problems are %+v, and the Events %+v", barn.Problems, box.Cluster.Notices())
+		}
+		box.Clock.Sleep(5 * time.Minute)
+	}
+}

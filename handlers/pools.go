@@ -7,15 +7,16 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers/supplystore"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/seq"
-	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
 	"headcount.dev/headcount/internal/text"
 	"headcount.dev/headcount/internal/view"
@@ -40,40 +41,35 @@ func (r reader) Pool(ctx context.Context, id pool.ID) (api.Pool, error) {
 	case !rec.State.Visible():
 		return api.Pool{}, missing(rec)
 	}
-	view := r.view(ctx, rec)
+	shown, ofJobs := r.view(ctx, rec), map[string]jobState{}
 	for _, job := range r.deps.Jobs {
-		if info := job.Info(); info.Concerns != nil && info.Concerns(view) {
-			state, _ := ledger.ReadOrZero[jobState](ctx, r.deps.Store, jobPrefix+info.Name) // If the store fails, the view does without.
-			view = withJobNotices(view, info, state.Notices)
+		if info := job.Info(); info.Concerns != nil && info.Concerns(shown) {
+			ofJobs[jobPrefix+info.Name], _ = ledger.ReadOrZero[jobState](ctx, r.deps.Store, jobPrefix+info.Name) // If the store fails, the view does without.
 		}
 	}
-	return withTrouble(view, r.storeNotices()), nil
+	return r.withOtherProblems(shown, ofJobs, r.storeNotices()), nil
 }
 
-// withJobNotices gives a pool those notices of a job that concern it.
-func withJobNotices(view api.Pool, job JobInfo, notices []api.Notice) api.Pool {
-	for _, notice := range notices {
-		if job.Concerns == nil || !job.Concerns(view) || namesPool(notice) && notice.Name != string(view.ID) {
-			continue
-		}
-		if view.Warnings = append(view.Warnings, notice.Message); namesPool(notice) {
-			view.AutoscalerTrouble = append(view.AutoscalerTrouble, notice.Reason)
+// withOtherProblems adds the problems that are not in the pool's record: those that jobs have found, and those of the store.
+func (r reader) withOtherProblems(shown api.Pool, ofJobs map[string]jobState, ofStore []api.Notice) api.Pool {
+	for _, job := range r.deps.Jobs {
+		info := job.Info()
+		if state := ofJobs[jobPrefix+info.Name]; info.Concerns != nil && info.Concerns(shown) {
+			for _, notice := range state.Notices {
+				if !namesPool(notice) || notice.Name == string(shown.ID) {
+					shown = view.With(shown, notice, state.Since[sinceKey(notice)])
+				}
+			}
 		}
 	}
-	return view
+	for _, notice := range ofStore {
+		shown = view.With(shown, notice, time.Time{})
+	}
+	return shown
 }
 
 func namesPool(notice api.Notice) bool {
 	return notice.Kind == "Pool"
-}
-
-// withTrouble adds what holds every pool back, and keeps the autoscaler from draining meanwhile.
-func withTrouble(view api.Pool, trouble []api.Notice) api.Pool {
-	for _, notice := range trouble {
-		view = size.Frozen(view)
-		view.Warnings = append(view.Warnings, notice.Message)
-	}
-	return view
 }
 
 // views shows pools as they would be without a dry run; decisions never get this env. It first enters the
@@ -126,7 +122,7 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 	var mu sync.Mutex
 	confirmed := map[string]unchanged{}
 	var records []*record.Record
-	ofJobs := map[string][]api.Notice{}
+	ofJobs := map[string]jobState{}
 	overview.Cluster, overview.Notices, overview.Incomplete = name, slices.Clone(trouble), len(groups) == 0
 	add := func(key string, part share, err error) error {
 		if ledger.Unreadable(err) {
@@ -155,11 +151,8 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 	slices.SortFunc(records, func(a, b *record.Record) int { return cmp.Compare(a.State.ID, b.State.ID) })
 	overview.Pools = r.views(env, book, records...)
 	overview.Quotas = book.Quotas(env)
-	for n, view := range overview.Pools {
-		for _, job := range r.deps.Jobs {
-			view = withJobNotices(view, job.Info(), ofJobs[jobPrefix+job.Info().Name])
-		}
-		overview.Pools[n] = withTrouble(view, trouble)
+	for n, shown := range overview.Pools {
+		overview.Pools[n] = r.withOtherProblems(shown, ofJobs, trouble)
 	}
 	slices.SortFunc(overview.Notices, func(a, b api.Notice) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Message, b.Message))
@@ -174,7 +167,7 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 type share struct {
 	records    []*record.Record
 	notices    []api.Notice
-	ofJob      []api.Notice // All of a job's notices, some of which may concern pools.
+	ofJob      jobState // Some of its notices may concern pools.
 	notes      []string
 	incomplete bool
 	confirmed  map[string]unchanged // by group
@@ -190,7 +183,7 @@ func (r reader) shareOf(ctx context.Context, env pool.Env, key string, confirmed
 		case rec.State.Visible():
 			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.State.ID.Group()].of(rec))}}, nil
 		case rec.Unread():
-			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "it has not been read yet")), nil
+			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "The pool has not been read yet.")), nil
 		}
 		return share{notices: view.ProblemsOf(env, rec, supply.Offer{}).Notices()}, nil
 	case kind == groupPrefix && r.backend(name) != nil:
@@ -200,7 +193,7 @@ func (r reader) shareOf(ctx context.Context, env pool.Env, key string, confirmed
 		}
 		var part share
 		if state.Schedule.Fault != "" || !state.Listed {
-			part = unknown("Group", name, cmp.Or(state.Schedule.Fault, "it has not been listed yet"))
+			part = unknown("Group", name, cmp.Or(state.Schedule.Fault, "The group has not been listed yet."))
 		}
 		part.incomplete, part.confirmed = !state.Listed, map[string]unchanged{name: state.unchanged}
 		return part, nil
@@ -212,11 +205,11 @@ func (r reader) shareOf(ctx context.Context, env pool.Env, key string, confirmed
 		// A notice that shows on the pool which it names is not listed a second time.
 		onPools := r.job(name).Info().Concerns != nil
 		listed := seq.Filter(state.Notices, func(n api.Notice) bool { return !onPools || !namesPool(n) })
-		return share{notices: listed, ofJob: state.Notices, notes: state.Notes}, nil
+		return share{notices: listed, ofJob: *state, notes: state.Notes}, nil
 	}
 	return share{}, nil
 }
 
 func unknown(kind, name, why string) share {
-	return share{incomplete: true, notices: []api.Notice{{Kind: kind, Name: name, Reason: api.NotRead, Message: why}}}
+	return share{incomplete: true, notices: []api.Notice{{Kind: kind, Name: name, Reason: reason.NotRead, Message: why}}}
 }

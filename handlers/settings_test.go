@@ -74,8 +74,8 @@ func (f *farm) wantNotices(overview api.Overview, want ...string) {
 
 func TestANameInTheBoundsWaitsForItsPool(t *testing.T) {
 	const (
-		typo  = `no pool is named "farm:bran"; give the name or ID of a pool, such as farm:barn`
-		late  = `no pool is named "silo"; give the name or ID of a pool, such as farm:barn`
+		typo  = `No pool is named "farm:bran". Give the name or ID of a pool, such as farm:barn.`
+		late  = `No pool is named "silo". Give the name or ID of a pool, such as farm:barn.`
 		grace = 2 * time.Minute
 	)
 	f := newFarm(t)
@@ -92,7 +92,7 @@ func TestANameInTheBoundsWaitsForItsPool(t *testing.T) {
 func TestANoticeGoesWithItsSetting(t *testing.T) {
 	f := newFarm(t)
 	wrong := jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}}
-	f.wantNotices(f.after(0, wrong), `no pool is named "bar"; did you mean farm:barn?`)
+	f.wantNotices(f.after(0, wrong), `No pool is named "bar". Did you mean farm:barn?`)
 	f.wantNotices(f.after(time.Minute, jobs.Config{}))
 
 	must(t, f.azure.Apply(sim.Change{Do: sim.FailRequests, Call: sim.CallListSets, Status: 500, Count: -1}))
@@ -100,7 +100,7 @@ func TestANoticeGoesWithItsSetting(t *testing.T) {
 }
 
 func TestANoticeOutlastsAListThatFails(t *testing.T) {
-	const notice = `no pool is named "bar"; did you mean farm:barn?`
+	const notice = `No pool is named "bar". Did you mean farm:barn?`
 	f := newFarm(t)
 	wrong := jobs.Config{Config: handlers.Config{Bounds: map[string]pool.Bounds{"bar": {Max: 1}}}}
 	f.wantNotices(f.after(0, wrong), notice)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"headcount.dev/headcount/api"
-	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -36,8 +36,8 @@ func (b *base) storeNotices() []api.Notice {
 	if err == nil {
 		return nil
 	}
-	return []api.Notice{{Kind: "Ledger", Name: "store", Reason: pool.StoreNotWritable,
-		Message: "the store cannot be written, so no record is updated and nothing is scaled: " + text.Clip(err.Error(), 400)}}
+	return []api.Notice{{Kind: "Ledger", Name: "store", Reason: reason.StoreNotWritable, Topic: "writes",
+		Message: "The store cannot be written, so headcount updates no record and scales nothing: " + text.Clip(err.Error(), 400)}}
 }
 
 // announceStore has nowhere to remember what it has said, so it says it at each sweep. A repeat makes no second Event.

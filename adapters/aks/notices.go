@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 )
 
 // GroupsOf returns the groups in scope that may hold the sets of the cluster which an event is about.
@@ -30,20 +31,20 @@ func (*Backend) IsParent(t events.Trigger, set pool.Set) bool {
 // It reports false if the cluster has not been read yet.
 func (b *Backend) Notices() (notices []api.Notice, read bool) {
 	c := b.lastRead()
-	about := func(setting, reason, message string) {
-		notices = append(notices, api.Notice{Kind: pool.SettingKind, Name: setting, Reason: reason, Message: message})
+	about := func(setting, why, message string) {
+		notices = append(notices, api.Notice{Kind: "Setting", Name: setting, Reason: why, Message: message})
 	}
 	if c.unread != "" {
-		about("HEADCOUNT_AKS_CLUSTER", "AKSNotRead", c.unread)
+		about("HEADCOUNT_AKS_CLUSTER", reason.AKSNotRead, c.unread)
 	}
 	if c.nodeGroup != "" && !b.Owns(c.nodeGroup) {
-		about("HEADCOUNT_RESOURCE_GROUPS", "SettingMatchesNothing", fmt.Sprintf("it lacks %s, which holds the scale sets of AKS cluster %s", c.nodeGroup, b.id.Name))
+		about("HEADCOUNT_RESOURCE_GROUPS", reason.SettingMatchesNothing, fmt.Sprintf("The setting lacks %s, which holds the scale sets of AKS cluster %s. Add that resource group.", c.nodeGroup, b.id.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.pools)) {
 		if kind := value(c.pools[name].Type); !is(kind, "", "VirtualMachineScaleSets") {
 			notices = append(notices, api.Notice{
-				Kind: "AgentPool", Name: name, Reason: "NotTracked",
-				Message: fmt.Sprintf("it is of type %s and has no scale set, so it is neither tracked nor scaled", kind),
+				Kind: "AgentPool", Name: name, Reason: reason.NotTracked,
+				Message: fmt.Sprintf("The agent pool is of type %s and has no scale set, so headcount neither tracks nor scales it.", kind),
 			})
 		}
 	}

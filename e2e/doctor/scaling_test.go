@@ -92,5 +92,5 @@ func TestTheGroupsMustHoldTheAKSClustersSets(t *testing.T) {
 	cluster := newCluster()
 	cluster.Group = "MC_other"
 	c := startCloud(t, sim.Config{}, cluster)
-	doctor(t, c.settings(throughAKS("HEADCOUNT_SCALING=false")...)).want(api.CheckFailed, "HEADCOUNT_RESOURCE_GROUPS", "it lacks MC_other")
+	doctor(t, c.settings(throughAKS("HEADCOUNT_SCALING=false")...)).want(api.CheckFailed, "HEADCOUNT_RESOURCE_GROUPS", "The setting lacks MC_other")
 }

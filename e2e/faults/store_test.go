@@ -31,7 +31,7 @@ func (s *served) answers(path string, status int, says string) {
 }
 
 func TestAStoreThatCannotBeWrittenShows(t *testing.T) {
-	const warning = "the store cannot be written"
+	const warning = "store cannot be written"
 	s := startComponents(t).newRig(t, "readonly", sim.Config{}).serve()
 	s.until("the first refresh", s.converged)
 

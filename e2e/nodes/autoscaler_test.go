@@ -68,7 +68,7 @@ func (b beside) warns(words ...string) {
 	one, err := b.app.Pool(b.Context(), "shop:gpu")
 	b.must(err)
 	b.equal("the pool's own view", one.Warnings, b.app.overview().Pools[0].Warnings)
-	warnings := slices.DeleteFunc(one.Warnings, func(w string) bool { return !strings.HasPrefix(w, "the autoscaler") })
+	warnings := slices.DeleteFunc(one.Warnings, func(w string) bool { return !strings.HasPrefix(w, "The autoscaler") })
 	if len(warnings) != len(words) || len(one.AutoscalerTrouble) != len(words) || !slices.EqualFunc(warnings, words, strings.Contains) {
 		b.Fatalf("the warnings are %q, want %q", warnings, words)
 	}

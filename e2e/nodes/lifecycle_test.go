@@ -178,7 +178,8 @@ func sparedScenarios() []scenario {
 			a.tell(events.Readiness, names...)
 			w.Sleep(10 * time.Second) // a list of several pages waits for more Nodes to change
 			a.tell(events.Readiness, names...)
-			w.equal("lists, look-ups, writes", []int{w.azure.Counts().ByKind[sim.CallListVMs], w.lookUps(), len(w.api.Writes())}, []int{4, 0, 0})
+			w.equal("lists, look-ups, writes", []int{w.azure.Counts().ByKind[sim.CallListVMs], w.lookUps(), len(w.api.Writes())}, []int{4, 0, 1})
+			w.equal("the one write", w.reported(), []string{"ReadFailed shop:gpu"})
 		}},
 		{"a VM that the ledger does not list yet keeps its Node", func(w *world) {
 			w.create("gpu", 0, sim.Change{})

@@ -13,7 +13,7 @@ steps:
     expect:
       pools: {barn: null}
       notices:
-        - {name: HEADCOUNT_BOUNDS, message: {contains: that scale set lacks a tag}}
+        - {name: HEADCOUNT_BOUNDS, message: {contains: That scale set lacks a tag}}
         - {name: HEADCOUNT_DISCOVERY_TAGS, message: {contains: 'start the setting with "label:"'}}
       kubernetesEvents: {SettingMatchesNothing: 2}
   - azure: {do: setTags, set: barn, tags: {min: "1", max: "7"}}

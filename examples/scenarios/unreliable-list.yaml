@@ -10,4 +10,4 @@ steps:
   - azure: {do: failRequests, call: listSets, status: 500, count: -1}
   - azure: {do: resize, set: web, capacity: 6, instant: true}
   - wait: 4m
-    expect: {pools: {web: {targetSize: 6}}, notices: [{kind: Group, reason: NotRead}]}
+    expect: {pools: {web: {targetSize: 6}}, notices: [{kind: Group, reason: NotRead}], kubernetesEvents: {NotRead: 1}}

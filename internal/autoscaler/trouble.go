@@ -8,15 +8,10 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/size"
-)
-
-// The reasons of the notices about a pool.
-const (
-	TargetDiffers = "AutoscalerTargetDiffers"
-	BackedOff     = "AutoscalerBackedOff"
 )
 
 const (
@@ -57,15 +52,15 @@ func (d Drift) Lasted(at time.Time) bool {
 
 // Notice describes a drift. lasted is false if the drift was seen only once, as by the plan command.
 func (d Drift) Notice(rec *record.Record, lasted bool) api.Notice {
-	effect := "it may add too many Nodes, or remove VMs with its next scale-up"
+	effect := "the autoscaler may add too many Nodes, or remove VMs with its next scale-up"
 	if d.Target > rec.State.Capacity {
-		effect = "it may wait for Nodes that are not coming"
+		effect = "the autoscaler may wait for Nodes that are not coming"
 	}
-	numbers := fmt.Sprintf("the autoscaler's target is %d, but Azure's capacity is %d", d.Target, rec.State.Capacity)
+	numbers := fmt.Sprintf("The autoscaler's target is %d, but Azure's capacity is %d", d.Target, rec.State.Capacity)
 	if !lasted {
-		return notice(rec, TargetDiffers, fmt.Sprintf("%s; if that lasts over %.0f minutes, its cache does not explain it, and %s", numbers, cacheTime.Minutes(), effect))
+		return notice(rec, reason.AutoscalerTargetDiffers, fmt.Sprintf("%s. If that lasts over %.0f minutes, the autoscaler's cache does not explain it, and %s.", numbers, cacheTime.Minutes(), effect))
 	}
-	return notice(rec, TargetDiffers, fmt.Sprintf("%s, and they have differed for longer than its cache lives; %s", numbers, effect))
+	return notice(rec, reason.AutoscalerTargetDiffers, fmt.Sprintf("%s. They have differed for longer than the autoscaler's cache lives, so %s.", numbers, effect))
 }
 
 // BackoffNotice describes a back-off, with its cause if the ledger knows one. quota is the result of QuotaLeft.
@@ -84,7 +79,7 @@ func BackoffNotice(env pool.Env, g Group, rec *record.Record, quota string) api.
 	if len(causes) == 0 {
 		causes = []string{"no failed instance or lack of quota is known, so see the events of its status ConfigMap"}
 	}
-	return notice(rec, BackedOff, "the autoscaler has backed off, and will not grow the pool for now: "+strings.Join(causes, "; "))
+	return notice(rec, reason.AutoscalerBackedOff, "The autoscaler has backed off, and will not grow the pool for now: "+strings.Join(causes, "; "))
 }
 
 // lastFailure returns the last failure to create an instance, even if the autoscaler has already deleted that instance.
@@ -111,6 +106,7 @@ func QuotaLeft(quotas []api.Quota, vms int) string {
 	return fmt.Sprintf("the quota %s in %s has %d of its %d cores left, and each VM takes %d", q.Name, q.Region, max(0, q.Limit-q.Used), q.Limit, (q.AtMaximum-q.Used)/vms)
 }
 
-func notice(rec *record.Record, reason, message string) api.Notice {
-	return api.Notice{Kind: "Pool", Name: string(rec.State.ID), Reason: reason, Message: message}
+// notice has a fixed topic, so that a change in the numbers of its message does not make another Event.
+func notice(rec *record.Record, why, message string) api.Notice {
+	return api.Notice{Kind: "Pool", Name: string(rec.State.ID), Reason: why, Topic: why, Message: message}
 }

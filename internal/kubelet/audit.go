@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/reason"
 )
 
 const (
@@ -19,20 +20,20 @@ const (
 func Audit(configs []Config, pools []Pool) []api.Notice {
 	var notices []api.Notice
 	for n, config := range configs {
-		add := func(reason, format string, args ...any) {
-			notices = append(notices, notice(config.Name, reason, format, args...))
+		add := func(why, format string, args ...any) {
+			notices = append(notices, notice(config.Name, why, format, args...))
 		}
 		for _, other := range configs[:n] {
 			if collide(config, other, pools) {
-				add("DuplicateSuffix", "it renders to the same MachineConfig as KubeletConfig %s: the last write wins, and deleting either removes it", other.Name)
+				add(reason.DuplicateSuffix, "The KubeletConfig renders to the same MachineConfig as KubeletConfig %s: the last write wins, and deleting either removes it.", other.Name)
 			}
 		}
 		for _, r := range config.renderings() {
 			switch {
 			case config.Suffix != nil && r.suffix != *config.Suffix:
-				add("StaleFinalizer", "its finalizer %s does not match its suffix %q, so that MachineConfig is no longer updated", r.name, *config.Suffix)
+				add(reason.StaleFinalizer, "The KubeletConfig's finalizer %s does not match its suffix %q, so that MachineConfig is no longer updated.", r.name, *config.Suffix)
 			case config.Selects != nil && len(pools) > 0 && !slices.Contains(config.selected(pools), r.pool):
-				add("StaleFinalizer", "its finalizer %s is for a pool that it no longer selects, so that MachineConfig is no longer updated", r.name)
+				add(reason.StaleFinalizer, "The KubeletConfig's finalizer %s is for a pool that it no longer selects, so that MachineConfig is no longer updated.", r.name)
 			}
 		}
 		number, numeric := config.number()
@@ -42,9 +43,9 @@ func Audit(configs []Config, pools []Pool) []api.Notice {
 		}
 		switch left := max(0, lastSuffix-number); {
 		case !numeric:
-			add("InvalidSuffix", "its suffix %q is not a number, so the operator cannot give one to any new config of its pools", *config.Suffix)
+			add(reason.InvalidSuffix, "The KubeletConfig's suffix %q is not a number, so the operator cannot give one to any new config of its pools.", *config.Suffix)
 		case left <= lowSuffixes && !slices.ContainsFunc(configs, outranked):
-			add("SuffixesRunningOut", "its suffix is %d, which leaves %d for new configs of its pools: the operator stops at %d and reuses no gap", number, left, lastSuffix)
+			add(reason.SuffixesRunningOut, "The KubeletConfig's suffix is %d, which leaves %d for new configs of its pools: the operator stops at %d and reuses no gap.", number, left, lastSuffix)
 		}
 	}
 	return notices

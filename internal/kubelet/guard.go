@@ -5,30 +5,31 @@ import (
 	"slices"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/reason"
 )
 
 // Decide returns the named config if it may be given the empty suffix now. Otherwise it says why not, unless the config has that
 // suffix already. If pools is empty, it assumes that any two configs could select the same pool.
 func Decide(name string, configs []Config, pools []Pool) (*Config, []api.Notice) {
-	refuse := func(reason, format string, args ...any) (*Config, []api.Notice) {
-		return nil, []api.Notice{notice(name, reason, format, args...)}
+	refuse := func(why, format string, args ...any) (*Config, []api.Notice) {
+		return nil, []api.Notice{notice(name, why, format, args...)}
 	}
 	n := slices.IndexFunc(configs, func(c Config) bool { return c.Name == name })
 	if n < 0 {
-		return refuse("KubeletConfigMissing", "the cluster has no KubeletConfig of this name to guard")
+		return refuse(reason.KubeletConfigMissing, "The cluster has no KubeletConfig of this name to guard.")
 	}
 	config := configs[n]
 	switch {
 	case config.Suffix != nil && *config.Suffix == "":
 		return nil, nil
 	case config.Suffix != nil:
-		return refuse("SuffixAlreadySet", "its suffix stays %q: changing it would cut the config off from its MachineConfig", *config.Suffix)
+		return refuse(reason.SuffixAlreadySet, "The KubeletConfig's suffix stays %q: changing it would cut the config off from its MachineConfig.", *config.Suffix)
 	case len(config.Finalizers) > 0:
-		return refuse("AlreadyRendered", "it gets no suffix, since it has finalizers already and a late change would leave them stale")
+		return refuse(reason.AlreadyRendered, "The KubeletConfig gets no suffix, since it has finalizers already and a late change would leave them stale.")
 	}
 	for _, other := range configs {
 		if claim := claimOnEmptySuffix(other, config, pools); other.Name != name && claim != "" {
-			return refuse("SuffixContested", "it does not get the empty suffix: KubeletConfig %s %s", other.Name, claim)
+			return refuse(reason.SuffixContested, "The KubeletConfig does not get the empty suffix: KubeletConfig %s %s.", other.Name, claim)
 		}
 	}
 	return &config, nil
@@ -55,6 +56,6 @@ func claimOnEmptySuffix(other, config Config, pools []Pool) string {
 	return ""
 }
 
-func notice(name, reason, format string, args ...any) api.Notice {
-	return api.Notice{Kind: "KubeletConfig", Name: name, Reason: reason, Message: fmt.Sprintf(format, args...)}
+func notice(name, why, format string, args ...any) api.Notice {
+	return api.Notice{Kind: "KubeletConfig", Name: name, Reason: why, Message: fmt.Sprintf(format, args...)}
 }

@@ -11,6 +11,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -142,7 +143,7 @@ func (b *Book) Notices() []api.Notice {
 		return nil
 	}
 	return []api.Notice{{
-		Kind: "Quota", Name: region, Reason: "QuotaUnknown",
-		Message: "the quota cannot be read, so pools are offered up to their maximums until Azure refuses one: " + why,
+		Kind: "Quota", Name: region, Reason: reason.QuotaUnknown, Topic: "read",
+		Message: "The quota cannot be read, so headcount offers each pool up to its maximum until Azure refuses an increase: " + why,
 	}}
 }

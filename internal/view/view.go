@@ -5,11 +5,14 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/supply"
@@ -60,12 +63,25 @@ func add(view *api.Pool, problem api.Problem) {
 	view.Problems, view.Warnings = append(view.Problems, problem), append(view.Warnings, problem.Message)
 }
 
+// With returns the pool with a problem that is not in its record, because a job has found it or the store has it.
+// If it is unknown since when the problem has lasted, it is dated by the pool's last reading.
+func With(view api.Pool, notice api.Notice, since time.Time) api.Pool {
+	add(&view, api.Problem{Reason: notice.Reason, Message: notice.Message, Since: cmp.Or(since, view.ObservedAt)})
+	switch notice.Reason {
+	case reason.StoreNotWritable:
+		return size.Frozen(view) // No delete can be recorded, so the autoscaler must not drain a Node.
+	case reason.AutoscalerTargetDiffers, reason.AutoscalerBackedOff:
+		view.AutoscalerTrouble = append(view.AutoscalerTrouble, notice.Reason)
+	}
+	return view
+}
+
 // Without returns the pool without its problems of one reason.
-func Without(view api.Pool, reason string) api.Pool {
+func Without(view api.Pool, why string) api.Pool {
 	problems := view.Problems
 	view.Problems, view.Warnings = []api.Problem{}, []string{}
 	for _, problem := range problems {
-		if problem.Reason != reason {
+		if problem.Reason != why {
 			add(&view, problem)
 		}
 	}

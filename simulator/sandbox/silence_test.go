@@ -10,7 +10,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/handlers/jobs"
-	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sim"
@@ -54,7 +54,7 @@ func (r *rosterRig) wantSilence(when string, app *handlers.Reconciler, want bool
 	r.must(err)
 	alone, err := app.Pool(r.t.Context(), uniformPool)
 	r.must(err)
-	isSilence := func(n api.Notice) bool { return n.Reason == pool.AutoscalerSilent }
+	isSilence := func(n api.Notice) bool { return n.Reason == reason.AutoscalerSilent }
 	warns := func(view api.Pool) bool {
 		return strings.Contains(strings.Join(view.Warnings, ""), "autoscaler has not called")
 	}

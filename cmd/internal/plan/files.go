@@ -54,7 +54,7 @@ func FromFiles(ctx context.Context, paths []string, s settings.Offline, called f
 		}
 		part, err := Make(ctx, box.Reconciler, box.Changes)
 		for n, notice := range part.Notices {
-			if notice.Kind == pool.SettingKind && len(subscriptions) > 1 {
+			if notice.Kind == "Setting" && len(subscriptions) > 1 {
 				part.Notices[n].Name += " in subscription " + subscription // The setting may match something in another subscription.
 			}
 		}

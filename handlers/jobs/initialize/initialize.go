@@ -20,6 +20,7 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/work"
 )
@@ -97,7 +98,7 @@ func (j Job) Run(ctx context.Context, run *handlers.JobRun) (result handlers.Job
 			continue
 		}
 		if !young {
-			result.Notices = append(result.Notices, api.Notice{Kind: "Node", Name: node.Name, Reason: "NodeUninitialized", Message: "it still has the uninitialized taint: " + f.Why})
+			result.Notices = append(result.Notices, api.Notice{Kind: "Node", Name: node.Name, Reason: reason.NodeUninitialized, Topic: "taint", Message: "The Node still has the uninitialized taint: " + f.Why})
 		}
 	}
 	result.State = next

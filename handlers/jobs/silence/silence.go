@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/autoscaler"
-	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 )
 
 // Job keeps a notice from when the calls stop until the next one.
@@ -29,10 +29,10 @@ func (Job) Info() handlers.JobInfo {
 
 // Run implements handlers.Job.
 func (j Job) Run(_ context.Context, run *handlers.JobRun) (handlers.JobResult, error) {
-	calledAt, known, suspects := j.Calls.Latest(run.Swept.CalledAt), true, "its pod and log, its cloud config's address and the certificates"
+	calledAt, known, suspects := j.Calls.Latest(run.Swept.CalledAt), true, "the autoscaler's pod and log, the address in its cloud config, and the certificates"
 	if j.Relayed != nil {
 		calledAt, known = j.Relayed()
-		suspects = "the agent, which passes its calls on, and " + suspects
+		suspects = "the agent, which passes the calls on. Then check " + suspects
 	}
 	unchanged := handlers.JobResult{Notices: run.LastNotices}
 	switch {
@@ -43,6 +43,6 @@ func (j Job) Run(_ context.Context, run *handlers.JobRun) (handlers.JobResult, e
 	case j.Calls.JustStarted(run.Env()):
 		return unchanged, nil
 	}
-	return handlers.JobResult{Notices: []api.Notice{{Kind: "Autoscaler", Name: "cluster-autoscaler", Reason: pool.AutoscalerSilent,
-		Message: fmt.Sprintf("the autoscaler has not called since %s, so nothing is scaled; check %s", calledAt.Format(time.RFC3339), suspects)}}}, nil
+	return handlers.JobResult{Notices: []api.Notice{{Kind: "Autoscaler", Name: "cluster-autoscaler", Reason: reason.AutoscalerSilent,
+		Message: fmt.Sprintf("The autoscaler has not called since %s, so nothing is scaled. Check %s.", calledAt.Format(time.RFC3339), suspects)}}}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
@@ -52,14 +53,14 @@ func (j Job) unmatchedFilter(seen handlers.Swept) []api.Notice {
 	for _, name := range slices.Sorted(maps.Keys(filter)) {
 		tags = append(tags, name+"="+filter[name])
 	}
-	fix := "tag the sets or correct the setting, in which letter case counts for values"
+	fix := "Tag the scale sets, or correct the setting. Its values are case-sensitive."
 	switch {
 	case !slices.ContainsFunc(seen.Sets, isScaleSet):
-		fix = "the groups hold no scale set at all, so check HEADCOUNT_RESOURCE_GROUPS, which on AKS is the node resource group"
+		fix = "The resource groups have no scale set at all, so check HEADCOUNT_RESOURCE_GROUPS. On AKS it must name the node resource group."
 	case filter["min"]+filter["max"] != "":
-		fix = `if min and max are meant as default bounds, start the setting with "label:" and write them in lower case`
+		fix = `If min and max are meant as default bounds, start the setting with "label:" and write them in lower case.`
 	}
-	return []api.Notice{notice("HEADCOUNT_DISCOVERY_TAGS", fmt.Sprintf("no scale set has the tags %s; %s", strings.Join(tags, ","), fix))}
+	return []api.Notice{notice("HEADCOUNT_DISCOVERY_TAGS", fmt.Sprintf("No scale set has the tags %s. %s", strings.Join(tags, ","), fix))}
 }
 
 // unmatchedBounds also returns the graces that run, since Cluster API's pools are found later than scale sets.
@@ -74,7 +75,7 @@ func (j Job) unmatchedBounds(run *handlers.JobRun, before map[string]pool.Timer)
 			grace = pool.StartTimer(now, j.Grace)
 		}
 		if graces[name] = grace; grace.Left(now) == 0 || slices.Contains(seen.Groups, pool.ID(name).Group()) {
-			notices = append(notices, notice("HEADCOUNT_BOUNDS", fmt.Sprintf("no pool is named %q; %s", name, boundsFix(run, name))))
+			notices = append(notices, notice("HEADCOUNT_BOUNDS", fmt.Sprintf("No pool is named %q. %s", name, boundsFix(run, name))))
 		}
 	}
 	return notices, graces
@@ -87,21 +88,21 @@ func boundsFix(run *handlers.JobRun, name string) string {
 	alike := seen.IDs(func(set pool.Set) bool { return !set.Excluded && strings.Contains(set.ID.Name(), id.Name()) })
 	switch {
 	case slices.ContainsFunc(seen.Sets, func(set pool.Set) bool { return named(set, name) && isScaleSet(set) }):
-		return "that scale set lacks a tag of HEADCOUNT_DISCOVERY_TAGS"
+		return "That scale set lacks a tag of HEADCOUNT_DISCOVERY_TAGS."
 	case slices.ContainsFunc(seen.Sets, func(set pool.Set) bool { return named(set, name) }):
-		return "that Cluster API object is a pool only with both size annotations, and in HEADCOUNT_CLUSTER_API_CLUSTER"
+		return "That Cluster API object is a pool only if it has both size annotations and belongs to HEADCOUNT_CLUSTER_API_CLUSTER."
 	case len(alike) > 0:
-		return "did you mean " + text.Some(alike) + "?"
+		return "Did you mean " + text.Some(alike) + "?"
 	case id.Group() != "" && !run.Owns(id.Group()):
-		return "its group is not in HEADCOUNT_RESOURCE_GROUPS"
+		return "Its resource group is not in HEADCOUNT_RESOURCE_GROUPS."
 	case len(pools) > 0:
-		return "give the name or ID of a pool, such as " + text.Some(pools)
+		return "Give the name or ID of a pool, such as " + text.Some(pools) + "."
 	}
-	return "there is no pool at all, so check HEADCOUNT_RESOURCE_GROUPS and HEADCOUNT_DISCOVERY_TAGS"
+	return "There is no pool at all, so check HEADCOUNT_RESOURCE_GROUPS and HEADCOUNT_DISCOVERY_TAGS."
 }
 
 func notice(setting, message string) api.Notice {
-	return api.Notice{Kind: pool.SettingKind, Name: setting, Reason: "SettingMatchesNothing", Message: message}
+	return api.Notice{Kind: "Setting", Name: setting, Reason: reason.SettingMatchesNothing, Message: message}
 }
 
 func named(set pool.Set, name string) bool {
