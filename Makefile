@@ -12,13 +12,14 @@ STATIC = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 BUILD = $(STATIC) go build -ldflags "-s -w -X main.version=$(VERSION)"
 
 # The tests have small heaps, so collecting garbage less often saves them much CPU.
-TEST = GOGC=400 go test
+# By default the race detector also waits a second as each process exits, and the command's tests start over a hundred.
+TEST = GOGC=400 GORACE="atexit_sleep_ms=50 $$GORACE" go test
 
 # These packages drive the handlers with one worker, on a virtual clock. The race detector makes that
 # ten times slower, so they run whole without it. Then they run with it, but on a few of the seeds and
 # scenarios, and without the LONG tests. Never list a test there that does two things at once.
 SIMULATED = ./simulator/sandbox ./simulator/replay ./cmd/internal/bench ./e2e/timeline
-LONG = TestScalingASetEveryTenSeconds|TestCopiesOfOneEvent|TestDistinctEventsInTenSeconds|TestAnIdleHour|TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket|TestNoCrashLosesOrDoublesAnEntry|TestALongOutageLosesTheOldestAndSaysSo|TestAWeekIsKeptInNineKeys
+LONG = TestScalingASetEveryTenSeconds|TestCopiesOfOneEvent|TestDistinctEventsInTenSeconds|TestAnIdleHour|TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket|TestNoCrashLosesOrDoublesAnEntry|TestALongOutageLosesTheOldestAndSaysSo|TestAWeekIsKeptInTenKeys
 
 .PHONY: help build demo tools quick test test-real test-simulated lint fuzz soak bench package release image func deploy verify-azure
 

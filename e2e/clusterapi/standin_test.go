@@ -94,7 +94,8 @@ func (t *turn) syncDeployment(d *unstructured.Unstructured) {
 		return
 	}
 	newest := "web-" + field(d, "spec", "template", "spec", "infrastructureRef", "name")
-	if !slices.ContainsFunc(t.sets, named(newest)) {
+	n := slices.IndexFunc(t.sets, named(newest))
+	if n < 0 {
 		t.add(t.resource("MachineSet"), "cluster.x-k8s.io/v1beta2", "MachineSet", newest, ownedBy("MachineDeployment", "web"), "spec: {clusterName: shop, replicas: 0}")
 		return
 	}
@@ -105,14 +106,14 @@ func (t *turn) syncDeployment(d *unstructured.Unstructured) {
 		if rolling {
 			keep = min(keep, max(0, wanted-ready))
 		}
-		t.write(t.resource("MachineSet"), set.GetName(), "{spec: {replicas: %d}}", keep)
+		t.resize(&set, keep)
 		old += t.count(set.GetName(), func(machine) bool { return true })
 	}
 	if rolling && old > 0 {
 		old-- // the surge
 	}
-	t.write(t.resource("MachineSet"), newest, "{spec: {replicas: %d}}", max(0, wanted-old))
-	t.writeStatus("MachineDeployment", d, "{observedGeneration: %d, replicas: %d}", d.GetGeneration(), len(t.machines))
+	t.resize(&t.sets[n], max(0, wanted-old))
+	t.report(d, len(t.machines))
 }
 
 func (t *turn) syncSet(set *unstructured.Unstructured) {
@@ -134,7 +135,20 @@ func (t *turn) syncSet(set *unstructured.Unstructured) {
 		t.add(t.resource("Machine"), "cluster.x-k8s.io/v1beta2", "Machine", name,
 			"labels: {role: worker}, finalizers: [cluster.x-k8s.io/machine], "+ownedBy("MachineSet", set.GetName()), "spec: {clusterName: shop}")
 	}
-	t.writeStatus("MachineSet", set, "{observedGeneration: %d, replicas: %d}", set.GetGeneration(), len(machines))
+	t.report(set, len(machines))
+}
+
+// resize and report skip a patch that would change nothing. Most turns have no other, and each costs the API server much CPU.
+func (t *turn) resize(set *unstructured.Unstructured, replicas int) {
+	if int(scaleOf(set).wanted) != replicas {
+		t.write(t.resource("MachineSet"), set.GetName(), "{spec: {replicas: %d}}", replicas)
+	}
+}
+
+func (t *turn) report(o *unstructured.Unstructured, machines int) {
+	if s := scaleOf(o); s.observed != s.generation || int(s.counted) != machines {
+		t.writeStatus(o.GetKind(), o, "{observedGeneration: %d, replicas: %d}", s.generation, machines)
+	}
 }
 
 func (t *turn) syncMachine(o *unstructured.Unstructured, vms []unstructured.Unstructured) {
