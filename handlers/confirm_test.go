@@ -35,7 +35,7 @@ func (m *metered) GetChanged(ctx context.Context, key, _ string) ([]byte, string
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.read = append(m.read, key)
-	return m.Store.Get(ctx, key)
+	return m.Get(ctx, key)
 }
 
 func (m *metered) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
