@@ -55,6 +55,7 @@ type pass struct {
 	tries        []remedy.Try     // the remedies that this pass has claimed
 	offer        supply.Offer     // for a request that grows the pool
 	noCalls      bool             // The sweep's time is spent, so the pass leaves the backend to a recheck.
+	setOnly      bool             // the lease allows a read of the set, but not of its instances
 	hasRead      bool
 	setFromSweep *pool.Set // the set, where a sweep's list saves reading it again
 	listedSet    pool.Set  // the set from that list, even if it needs a direct read; its parent never does
@@ -98,9 +99,15 @@ func (p *pass) begin(ctx context.Context, news news) error {
 	return p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		p.lease, p.next = 0, time.Time{}
 		p.note(rec, env, news)
-		if !p.noCalls && pace.Admit(rec.Schedule, p.why.cause, rec.State.Changing(), env.Now) {
-			p.before = rec.Schedule
+		p.before, p.setOnly = rec.Schedule, !pace.Admit(rec.Schedule, p.why.cause, rec.State.Changing(), env.Now)
+		switch {
+		case p.noCalls:
+		case p.setOnly:
+			p.lease = rec.Schedule.AcquireForSet(env.Now, p.why.cause)
+		default:
 			p.lease = rec.Schedule.Acquire(env.Now, p.why.cause)
+		}
+		if p.lease != 0 {
 			return
 		}
 		if l := p.why.listed; l.credible(rec) {
@@ -144,6 +151,10 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	}
 	if why.backendChanged {
 		rec.Hear(historystore.EventNotes(env, rec.State.ID, why.announced, schedule.Seen)...)
+		// A Node's event says little about the set, and a wave of them would cost many writes of a large record.
+		if !why.nodesChanged || len(why.announced) > 0 {
+			schedule.WantSet(why.events...)
+		}
 		schedule.Want(why.events...)
 	}
 }
@@ -194,7 +205,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 		case l.gone:
 			rec.ObserveGone(env, p.lease, l.census)
 		case l.listBarred != nil:
-			rec.PutOff(p.lease, p.before, l.Set)
+			rec.PutOff(env, p.lease, p.before, l.Set)
 			rec.Schedule.Turn = l.turn
 		case l.skippedList:
 			if fresh, d.stored = rec.ObserveSet(env, p.lease, p.before, l.Set); d.stored && p.why.request.Deletes {

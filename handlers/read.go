@@ -64,7 +64,7 @@ func (p *pass) confirm(ctx context.Context) error {
 // readBackend reads the set and then, unless a request can do without them, its instances.
 func (p *pass) readBackend(ctx context.Context) (l look) {
 	rec, scales := p.doc.Value, p.why.cause.Scales()
-	if l.Progress = rec.State.Outcomes(); !scales {
+	if l.Progress = rec.State.Outcomes(); !scales && !p.setOnly {
 		// The polls come first, so that the list shows whatever the operations that have ended did.
 		maps.Copy(l.Progress, p.poll(ctx, p.why.backendChanged))
 	}
@@ -95,6 +95,8 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 		return look{failure: fmt.Errorf("reading the set: %w", err)}
 	case l.Set.Excluded:
 		return l
+	case p.setOnly:
+		return look{Reading: pool.Reading{Set: l.Set}, listBarred: size.NotNow("the read budget has no room for the list")}
 	}
 	if p.maySkipList(ctx, l.Set) {
 		l.skippedList = true

@@ -20,7 +20,10 @@ func (s *Schedule) Acquire(now time.Time, cause Cause) Lease {
 	s.Wanted, s.Urgent, s.Term, s.ForRequest = false, false, pool.StartTimer(now, LeaseTime), cause.Scales()
 	if s.Budget.Take(now, budgetRate(), 1); !cause.Scales() {
 		s.Budget.forgiveDebt(budgetRate())
+		s.SetReads.Take(now, budgetRate(), 1)
+		s.SetReads.forgiveDebt(budgetRate())
 	}
+	s.SetWanted = false
 	return s.Latest
 }
 

@@ -41,6 +41,9 @@ type Schedule struct {
 	Lists  Bucket `json:"lists,omitzero"`  // our estimate of Azure's own bucket for lists
 	Cost   int    `json:"cost,omitempty"`  // the calls that the last reading took, which is our guess for the next
 
+	SetReads  Bucket `json:"setReads,omitzero"`   // background reads of the set itself, with or without its list
+	SetWanted bool   `json:"setWanted,omitempty"` // an event has come since the set itself was last read
+
 	Wanted  bool       `json:"wanted,omitempty"` // something has happened since the last reading began
 	Urgent  bool       `json:"urgent,omitempty"` // the next read may ignore the budget
 	Seen    []string   `json:"seen,omitempty"`   // the last events that made a read wanted
@@ -54,7 +57,7 @@ type Schedule struct {
 
 // Want asks for a read, unless all of the given events are copies of earlier ones. An event without an ID is always new.
 func (s *Schedule) Want(events ...string) {
-	fresh := seq.Filter(events, func(event string) bool { return !slices.Contains(s.Seen, event) })
+	fresh := s.unseen(events)
 	if len(events) > 0 && len(fresh) == 0 {
 		return
 	}
@@ -63,6 +66,10 @@ func (s *Schedule) Want(events ...string) {
 		s.Seen = seq.Last(append(s.Seen, seq.Filter(fresh, func(event string) bool { return event != "" })...), maxSeen)
 	}
 	s.Wanted = true
+}
+
+func (s *Schedule) unseen(events []string) []string {
+	return seq.Filter(events, func(event string) bool { return !slices.Contains(s.Seen, event) })
 }
 
 // ExpectMore is called before Want when Nodes have changed. Nodes come and go in waves, and the budget has room for only one
@@ -85,9 +92,9 @@ func (s *Schedule) Wait(now time.Time) time.Duration {
 	case s.Urgent:
 		return wait
 	case s.NeedsRead():
-		return max(wait, s.untilBudget(now, 0), s.Linger.Left(now), s.Turn.Left(now))
+		return max(wait, s.untilBudget(now, 0), s.SetReads.Wait(now, budgetRate(), 1), s.Linger.Left(now), s.Turn.Left(now))
 	}
-	return max(wait, s.untilBudget(now, budgetReserve))
+	return max(wait, s.untilBudget(now, budgetReserve), s.SetReads.Wait(now, budgetRate(), 1))
 }
 
 // NextRead is Wait, or the back-off if that is longer. A read that an event has asked for skips the back-off, unless reads are

@@ -57,6 +57,9 @@ func (r *Record) BookRecheck(env pool.Env, waits ...time.Duration) time.Time {
 	if r.Schedule.NeedsRead() || r.State.Changing() {
 		waits = append(waits, r.Schedule.NextRead(now))
 	}
+	if r.Schedule.SetWanted {
+		waits = append(waits, r.Schedule.UntilSetRead(now))
+	}
 	for _, operation := range r.State.Pollable() {
 		waits = append(waits, max(operation.Poll.Left(now), r.Schedule.Hold.Left(now)))
 	}
