@@ -74,8 +74,9 @@ func (h hooked) Instances(ctx context.Context, set pool.Set) (pool.Listing, erro
 func (f *farm) process(store ledger.Store, before func(name string)) *handlers.Reconciler {
 	sets, err := azure.New(azure.Options{Subscription: f.azure.Subscription(), Groups: []string{"farm"}, Endpoint: sim.Endpoint, HTTP: f.azure.Client(), Now: f.Now})
 	must(f.t, err)
+	cache := ledger.NewCache(store)
 	return jobs.NewReconciler(jobs.Config{Config: handlers.Config{Subscription: f.azure.Subscription(), Scaling: true, FullRefresh: time.Hour}, DiscoveryTags: map[string]string{"min": "0"}}, jobs.Deps{Deps: handlers.Deps{
-		Store: ledger.NewCache(store), Queue: f, Backends: []handlers.Backend{hooked{sets, before}}, Observer: f, Clock: f, Log: slog.New(slog.DiscardHandler),
+		Store: cache, Cache: cache, Queue: f, Backends: []handlers.Backend{hooked{sets, before}}, Observer: f, Clock: f, Log: slog.New(slog.DiscardHandler),
 	}})
 }
 

@@ -15,6 +15,7 @@ import (
 // Deps are the outside systems. Their errors have the kinds of package api.
 type Deps struct {
 	Store    ledger.Store
+	Cache    *ledger.Cache // the one that Store reads through, or nil
 	Queue    Queue
 	Backends []Backend
 	Compute  Compute // nil if all pools are Cluster API's

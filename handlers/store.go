@@ -11,7 +11,7 @@ import (
 // listing returns each key's version, and a base for one piece of work, which opens and reads
 // through a ledger.Listing. So a warm process fetches only what has changed.
 func (b *base) listing(ctx context.Context) (*base, map[string]string, error) {
-	listing, err := b.store.Listing(ctx)
+	listing, err := b.store.Listing(ctx, b.deps.Cache)
 	if err != nil {
 		return nil, nil, err
 	}

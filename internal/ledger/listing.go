@@ -21,6 +21,7 @@ type Listing struct {
 	*Watched
 	Versions map[string]string // of all keys, when the Listing began
 
+	cache    *Cache
 	mu       sync.Mutex
 	latest   map[string]string
 	listedAt time.Time
@@ -29,9 +30,9 @@ type Listing struct {
 	err      error // once a list has failed, every key is read
 }
 
-// Listing lists the whole store.
-func (w *Watched) Listing(ctx context.Context) (*Listing, error) {
-	l := &Listing{Watched: w}
+// Listing lists the whole store. The cache is the one that w reads through. If it is nil, each read is a call.
+func (w *Watched) Listing(ctx context.Context, cache *Cache) (*Listing, error) {
+	l := &Listing{Watched: w, cache: cache}
 	err := l.list(ctx)
 	l.Versions = l.latest
 	return l, err
@@ -39,12 +40,11 @@ func (w *Watched) Listing(ctx context.Context) (*Listing, error) {
 
 // Get implements Store.
 func (l *Listing) Get(ctx context.Context, key string) ([]byte, string, error) {
-	cache, ok := l.store.(*Cache)
-	if !ok {
+	if l.cache == nil {
 		return l.Watched.Get(ctx, key)
 	}
 	version, known := l.version(ctx, key)
-	switch kept := cache.recall(key); {
+	switch kept := l.cache.recall(key); {
 	case !known || kept.version != version:
 		return l.Watched.Get(ctx, key)
 	case version == "":

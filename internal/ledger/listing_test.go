@@ -19,12 +19,14 @@ type shared struct {
 	gets    int
 	lists   int
 	listErr error
+	cache   *ledger.Cache
 	process *ledger.Watched
 }
 
 func newShared(t *testing.T) *shared {
 	s := &shared{t: t}
-	s.process = ledger.Watch(ledger.NewCache(s), func() time.Time { return s.now })
+	s.cache = ledger.NewCache(s)
+	s.process = ledger.Watch(s.cache, func() time.Time { return s.now })
 	return s
 }
 
@@ -57,7 +59,7 @@ func (s *shared) increment(store ledger.Store) {
 }
 
 func (s *shared) listing() *ledger.Listing {
-	listing, err := s.process.Listing(s.t.Context())
+	listing, err := s.process.Listing(s.t.Context(), s.cache)
 	s.must(err)
 	return listing
 }

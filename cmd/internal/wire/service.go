@@ -67,7 +67,8 @@ func (w *Wiring) service(s settings.Reconciler, queue handlers.Queue, observer O
 	}
 	service.Guard = owner.NewGuard(place.Store, identify(s, service.Kubernetes.Nodes), time.Now)
 	if deps.Store = service.Guard; s.InBlobs() {
-		deps.Store = ledger.NewCache(service.Guard)
+		deps.Cache = ledger.NewCache(service.Guard)
+		deps.Store = deps.Cache
 	}
 	deps.Queue, deps.Observer, deps.Calls = queue, observer, calls
 	config := s.Config(s.SubscriptionID, s.KubeletConfig)
