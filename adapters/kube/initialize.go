@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,10 +19,7 @@ func (c *Cluster) Initialize(ctx context.Context, node *nodes.Node, identity nod
 		if !tainted(current, uninitializedTaint) {
 			return nil
 		}
-		providerID := current.Spec.ProviderID
-		if providerID == "" {
-			providerID = identity.ProviderID
-		}
+		providerID := cmp.Or(current.Spec.ProviderID, identity.ProviderID)
 		if pool.KeyOf(providerID) != pool.KeyOf(identity.ProviderID) || current.Annotations[providedIPAnnotation] != node.ProvidedIPs {
 			return fault.New(fault.Conflict, "the providerID or provided-node-ip of Node %s has just changed", node.Name)
 		}

@@ -21,10 +21,7 @@ var errEmptyReply = errors.New("the reply has no resourceVersion, so it did not 
 
 // Nodes returns a snapshot of the Nodes. It uses the cache if that is synced and live is not set. Otherwise it lists them.
 func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
-	if !live && !c.Synced() {
-		c.awaitSync(ctx)
-	}
-	if !live && c.Synced() {
+	if !live && (c.Synced() || c.awaitSync(ctx)) {
 		return nodes.Census{Index: c.cache.find, AsOf: c.cache.asOf}, nil
 	}
 	list, err := c.ListNodes(ctx)

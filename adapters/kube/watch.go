@@ -95,12 +95,13 @@ func (c *Cluster) Synced() bool {
 // awaitSync waits while the cache is about to be synced, because a list of all Nodes would take longer and double the
 // memory. That is so while the informer receives or stores a list, and for a moment between two watch requests. It
 // does not wait for a list that has had no reply yet, so a server that hangs delays the caller only once.
-func (c *Cluster) awaitSync(ctx context.Context) {
+func (c *Cluster) awaitSync(ctx context.Context) (synced bool) {
 	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
 		reopening := time.Since(time.UnixMilli(c.watchEnded.Load())) < reopenTime
 		soon := c.listing.Load() || c.unstoredLists.Load() > 0 || reopening
 		return c.Synced() || !c.watching.Load() || !soon, nil
 	})
+	return c.Synced()
 }
 
 // listForCache ignores the informer's options, because with them it would keep every whole Node in memory at once.

@@ -37,12 +37,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Example: `  headcount demo                       see it work, on simulated Azure
   headcount plan --state exports/      see what it would do with your cluster
   source <(headcount completion bash)  complete commands, flags and pool IDs`,
-		SilenceUsage: true, SilenceErrors: true,
+		Version: fullVersion(), SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(demoCommand(), planCommand(), replayCommand(), serveCommand(), functionsCommand(),
 		agentCommand(), statusCommand(), historyCommand(), pauseCommand(), resumeCommand(), doctorCommand(), cleanupCommand(),
 		moveCommand(), prepareCommand(), verifyCommand(), simCommand(), versionCommand())
-	addVersionFlag(root)
+	root.SetVersionTemplate("headcount {{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

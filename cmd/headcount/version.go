@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"runtime"
 	"runtime/debug"
 
@@ -26,21 +27,12 @@ func fullVersion() string {
 	return fmt.Sprintf("%s (ledger format %d, %s)", buildVersion(), ledger.Format, runtime.Version())
 }
 
-// addVersionFlag makes --version print what the command does.
-func addVersionFlag(root *cobra.Command) {
-	root.Version = fullVersion()
-	root.SetVersionTemplate("headcount {{.Version}}\n")
-}
-
 func versionCommand() *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the version, and the ledger format that it writes", Args: cobra.NoArgs}
 	format := outputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if format.json {
-			return report.JSON(command.OutOrStdout(), map[string]any{"version": buildVersion(), "ledgerFormat": ledger.Format, "go": runtime.Version()})
-		}
-		report.Line(command.OutOrStdout(), "headcount %s", fullVersion())
-		return nil
+		parts := map[string]any{"version": buildVersion(), "ledgerFormat": ledger.Format, "go": runtime.Version()}
+		return format.write(command.OutOrStdout(), parts, func(w io.Writer) { report.Line(w, "headcount %s", fullVersion()) })
 	}
 	return command
 }

@@ -35,9 +35,7 @@ func (s Plan) check() error {
 	return errors.Join(s.Azure.check(s.Rules), s.Rules.check(), s.AKSCluster.In(s.SubscriptionID), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
 }
 
-func (Status) check() error {
-	return nil
-}
+func (Status) check() error { return nil }
 
 func (s Rules) check() error {
 	return errors.Join(

@@ -25,6 +25,4 @@ type Pod struct {
 	Server
 }
 
-func (Pod) check() error {
-	return nil
-}
+func (Pod) check() error { return nil }

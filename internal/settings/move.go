@@ -11,9 +11,7 @@ type Move struct {
 	FormerCluster           string      `envconfig:"HEADCOUNT_FORMER_CLUSTER" desc:"ID of a cluster that this one replaces, whose ledger it may take over"`
 }
 
-func (Move) check() error {
-	return nil
-}
+func (Move) check() error { return nil }
 
 // Of returns the settings that headcount would have on one of the two stores. Errors name the command's argument, FROM or TO.
 func (s Move) Of(argument, store string) (Reconciler, error) {

@@ -77,12 +77,7 @@ func (c *cluster) owns(s *scaleSet) bool {
 }
 
 func (c *cluster) pool(name string) *agentPool {
-	for _, p := range c.pools {
-		if strings.EqualFold(p.name, name) {
-			return p
-		}
-	}
-	return nil
+	return first(c.pools, func(p *agentPool) bool { return strings.EqualFold(p.name, name) })
 }
 
 func (p *agentPool) resourceID() string { return p.cluster.resourceID() + "/agentPools/" + p.name }

@@ -38,13 +38,12 @@ func (a *Azure) createCluster(c Change) error {
 // createPooledSet makes an agent pool and its set.
 func (a *Azure) createPooledSet(c Change) error {
 	group, _, _ := strings.Cut(c.Set, ":")
-	n := slices.IndexFunc(a.clusters, func(owner *cluster) bool {
+	owner := first(a.clusters, func(owner *cluster) bool {
 		return owner.owns(&scaleSet{Set: Set{Subscription: cmp.Or(c.Subscription, a.cfg.Subscription), Group: group}})
 	})
-	if n < 0 {
+	if owner == nil {
 		return fmt.Errorf("no cluster has the node resource group %q: use createCluster first", group)
 	}
-	owner := a.clusters[n]
 	if owner.pool(c.AgentPool) != nil {
 		return fmt.Errorf("agent pool %q exists already", c.AgentPool)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -192,10 +191,7 @@ func (a *Azure) deleteMachines(r *request) reply {
 // acceptedByAKS tells the client where to follow the operation.
 func (r *request) acceptedByAKS(rep reply, op *operation) reply {
 	link := func(kind string) string {
-		return r.origin + (&url.URL{
-			Path:     "/subscriptions/" + r.subscription + "/providers/Microsoft.ContainerService/locations/" + r.cluster.location + "/" + kind + "/" + op.Name,
-			RawQuery: url.Values{"api-version": r.query["api-version"]}.Encode(),
-		}).String()
+		return r.linkTo("Microsoft.ContainerService/locations/" + r.cluster.location + "/" + kind + "/" + op.Name)
 	}
 	rep.setHeader("Azure-AsyncOperation", link("operations"))
 	if rep.status == http.StatusAccepted {

@@ -80,14 +80,17 @@ func (a *Azure) ensureGroup(subscription, name string) *group {
 	return a.groups[key]
 }
 
-// setIn returns the named set of a group, or nil.
-func (a *Azure) setIn(g *group, name string) *scaleSet {
-	for _, s := range a.setsByName[strings.ToLower(name)] {
-		if s.group == g {
-			return s
-		}
+// first returns the first item that matches, or nil.
+func first[T any](items []*T, match func(*T) bool) *T {
+	if n := slices.IndexFunc(items, match); n >= 0 {
+		return items[n]
 	}
 	return nil
+}
+
+// setIn returns the named set of a group, or nil.
+func (a *Azure) setIn(g *group, name string) *scaleSet {
+	return first(a.setsByName[strings.ToLower(name)], func(s *scaleSet) bool { return s.group == g })
 }
 
 func (s *scaleSet) groupName() string { return cmp.Or(s.group.spelling, s.Group) }
@@ -115,12 +118,7 @@ func (s *scaleSet) listedVMs() []*vm {
 
 // listed returns the instance that ARM knows by this instance ID, or nil.
 func (s *scaleSet) listed(id string) *vm {
-	for _, v := range s.vms {
-		if !v.Unlisted && strings.EqualFold(v.ID, id) {
-			return v
-		}
-	}
-	return nil
+	return first(s.vms, func(v *vm) bool { return !v.Unlisted && strings.EqualFold(v.ID, id) })
 }
 
 func (v *vm) state() string {

@@ -63,7 +63,7 @@ type Azure struct {
 	operationOrder []string
 	faults         []*fault
 	quotas         quotas
-	buckets        map[bucketKey]*bucket
+	fullAt         map[bucketKey]time.Time // This is when each token bucket is full again, which avoids fractions of a token.
 
 	events       []event
 	published    [][]byte
@@ -98,7 +98,7 @@ func New(cfg Config) *Azure {
 		groups:        map[groupKey]*group{},
 		setsByName:    map[string][]*scaleSet{},
 		operations:    map[string]*operation{},
-		buckets:       map[bucketKey]*bucket{},
+		fullAt:        map[bucketKey]time.Time{},
 		calls:         map[callKey]int{},
 	}
 	for _, name := range cfg.Groups {

@@ -50,9 +50,6 @@ func policyOf(r *request) policy {
 
 type bucketKey struct{ policy, subscription, pool, member string }
 
-// bucket keeps the time at which it is full again, which needs no fractions of a token.
-type bucket struct{ fullAt time.Time }
-
 // throttle spends a token from each bucket of the call, or none and refuses.
 // It returns the value of the remaining-calls header.
 func (a *Azure) throttle(r *request) (remaining string, refusal *reply) {
@@ -74,20 +71,17 @@ func (a *Azure) throttle(r *request) (remaining string, refusal *reply) {
 		draws = append(draws, draw{p.resource, p.name + "Resource", bucketKey{p.name, subscription, r.pool, strings.ToLower(r.vmName + r.clusterName)}})
 	}
 	for _, d := range draws {
-		b := a.buckets[d.key]
-		if b == nil || b.fullAt.Before(a.now) {
-			b = &bucket{fullAt: a.now}
-			a.buckets[d.key] = b
+		if a.fullAt[d.key].Before(a.now) {
+			a.fullAt[d.key] = a.now
 		}
-		if wait := b.fullAt.Sub(a.now) - time.Duration(d.size-1)*d.perToken(); wait > 0 {
+		if wait := a.fullAt[d.key].Sub(a.now) - time.Duration(d.size-1)*d.perToken(); wait > 0 {
 			return "Microsoft.Compute/" + d.name + ";0", new(tooManyRequests(d.name, d.size, a.now, wait))
 		}
 	}
 	parts := make([]string, len(draws))
 	for i, d := range draws {
-		b := a.buckets[d.key]
-		b.fullAt = b.fullAt.Add(d.perToken())
-		left := (time.Duration(d.size)*d.perToken() - b.fullAt.Sub(a.now)) / d.perToken()
+		a.fullAt[d.key] = a.fullAt[d.key].Add(d.perToken())
+		left := (time.Duration(d.size)*d.perToken() - a.fullAt[d.key].Sub(a.now)) / d.perToken()
 		parts[i] = "Microsoft.Compute/" + d.name + ";" + strconv.Itoa(int(left))
 	}
 	return strings.Join(parts, ","), nil

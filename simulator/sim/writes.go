@@ -82,12 +82,13 @@ func (a *Azure) deleteInstances(r *request) reply {
 
 // accepted tells the client where to follow the operation.
 func (r *request) accepted(rep reply, op *operation) reply {
-	poll := url.URL{
-		Path: "/subscriptions/" + r.subscription + "/providers/Microsoft.Compute/locations/" +
-			cmp.Or(r.set.Location, defaultLocation) + "/operations/" + op.Name,
-		RawQuery: url.Values{"api-version": r.query["api-version"]}.Encode(),
-	}
-	rep.setHeader("Azure-AsyncOperation", r.origin+poll.String())
+	rep.setHeader("Azure-AsyncOperation", r.linkTo("Microsoft.Compute/locations/"+cmp.Or(r.set.Location, defaultLocation)+"/operations/"+op.Name))
 	rep.setHeader("Retry-After", pollAfter)
 	return rep
+}
+
+// linkTo returns the URL of a path below the subscription's providers, with the request's API version.
+func (r *request) linkTo(path string) string {
+	query := url.Values{"api-version": r.query["api-version"]}
+	return r.origin + (&url.URL{Path: "/subscriptions/" + r.subscription + "/providers/" + path, RawQuery: query.Encode()}).String()
 }

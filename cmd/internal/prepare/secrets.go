@@ -59,14 +59,11 @@ func (ns namespace) ensureCertificates(ctx context.Context, names Certificates, 
 // secretData is empty for a Secret that is missing.
 func (ns namespace) secretData(ctx context.Context, name string) (map[string][]byte, error) {
 	object, err := ns.core("secrets").Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	var secret corev1.Secret
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &secret)
 	}
-	return secret.Data, err
+	return secret.Data, ignoreNotFound(err)
 }
 
 // putSecret sets some of a Secret's data, and leaves the rest.
