@@ -2,9 +2,11 @@ package app_test
 
 import (
 	"context"
+	"net/http/httptest"
 	"testing"
 
 	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/adapters/appclient"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/functions"
 	"headcount.dev/headcount/internal/pool"
@@ -25,8 +27,12 @@ func TestARequestsOptionsReachTheApp(t *testing.T) {
 	reconciler, cloud := newReconciler(t)
 	got := &spy{App: reconciler}
 	client := connect(t, app.Options{}, functions.Routes(got, functions.Options{}))
+	server := httptest.NewServer(functions.Routes(got, functions.Options{}))
+	defer server.Close()
+	agent, err := appclient.New(appclient.Options{URL: server.URL})
+	must(t, err)
 	want := pool.Request{Actor: api.ActorAutoscaler, IdempotencyKey: "a", Async: true, Gather: true}
-	_, err := app.Scaler{Client: client}.Increase(t.Context(), gpu, 1, want)
+	_, err = agent.Increase(t.Context(), gpu, 1, want)
 	if must(t, err); got.last != want {
 		t.Errorf("from fields: got %+v, want %+v", got.last, want)
 	}

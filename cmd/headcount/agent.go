@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/adapters/appclient"
 	"headcount.dev/headcount/adapters/capi"
 	"headcount.dev/headcount/cmd/internal/heartbeat"
 	"headcount.dev/headcount/cmd/internal/relay"
@@ -76,17 +76,17 @@ func agent(ctx context.Context, s settings.Agent, log *slog.Logger) error {
 		Log: log, Token: s.Token, ReadToken: s.ReadToken, Ready: kubernetes.Nodes.Synced,
 		Extra: map[string]http.Handler{"/metrics": metrics.Handler()},
 	})
-	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, probes), d.serveGRPC(s.Server, app.Scaler{Client: client})); err != nil {
+	if err := errors.Join(d.serveHTTP("HEADCOUNT_LISTEN", s.Listen, probes), d.serveGRPC(s.Server, client)); err != nil {
 		return err
 	}
 	return d.run(ctx)
 }
 
-func appClient(s settings.App, token string) (*app.Client, error) {
+func appClient(s settings.App, token string) (*appclient.Client, error) {
 	if s.AppKey != "" {
 		token = "" // The token protects this process's own routes, and must not be sent to the Functions app.
 	}
-	client, err := app.New(app.Options{URL: s.AppURL, Key: s.AppKey, ScaleKey: s.AppScaleKey, Token: token})
+	client, err := appclient.New(appclient.Options{URL: s.AppURL, Key: s.AppKey, ScaleKey: s.AppScaleKey, Token: token})
 	if err != nil {
 		return nil, settings.Wrong("HEADCOUNT_APP_URL", "%v", err)
 	}

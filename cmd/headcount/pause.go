@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/adapters/appclient"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/report"
 	"headcount.dev/headcount/internal/settings"
@@ -25,20 +25,20 @@ func pauseCommand() *cobra.Command {
 	}
 	length := command.Flags().Duration("for", time.Hour, "how long, 720h at most")
 	reason := command.Flags().String("reason", "", "why, for whoever looks at the pool")
-	return changingPause(command, func(ctx context.Context, client *app.Client, id api.PoolID, way api.Direction) (api.Pool, error) {
+	return changingPause(command, func(ctx context.Context, client *appclient.Client, id api.PoolID, way api.Direction) (api.Pool, error) {
 		return client.Pause(ctx, id, way, *length, *reason)
 	})
 }
 
 func resumeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "resume POOL", Short: "End a pool's pause early", Example: "  headcount resume gpu"}
-	return changingPause(command, func(ctx context.Context, client *app.Client, id api.PoolID, way api.Direction) (api.Pool, error) {
+	return changingPause(command, func(ctx context.Context, client *appclient.Client, id api.PoolID, way api.Direction) (api.Pool, error) {
 		return client.Resume(ctx, id, way)
 	})
 }
 
 // changingPause completes a command that finds a pool, changes its pause, and prints the result.
-func changingPause(command *cobra.Command, change func(context.Context, *app.Client, api.PoolID, api.Direction) (api.Pool, error)) *cobra.Command {
+func changingPause(command *cobra.Command, change func(context.Context, *appclient.Client, api.PoolID, api.Direction) (api.Pool, error)) *cobra.Command {
 	command.Long = command.Short + ". POOL is as for status. Under Functions this needs the key of Scale."
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), completePools
 	format, way := outputFlag(command), direction(api.Both)
@@ -67,7 +67,7 @@ func changingPause(command *cobra.Command, change func(context.Context, *app.Cli
 
 // onPool calls act with the pool that a name refers to. It tries a full pool ID without listing the pools, so the user needs only
 // the key of the Scale function.
-func onPool(ctx context.Context, client *app.Client, name string, act func(api.PoolID) (api.Pool, error)) (api.Pool, error) {
+func onPool(ctx context.Context, client *appclient.Client, name string, act func(api.PoolID) (api.Pool, error)) (api.Pool, error) {
 	var notFound error
 	if id := api.PoolID(name); id.Valid() {
 		view, err := act(id)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headcount.dev/headcount/adapters/app"
+	"headcount.dev/headcount/adapters/appclient"
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/report"
@@ -62,7 +62,7 @@ func statusCommand() *cobra.Command {
 	return command
 }
 
-func statusClient() (*app.Client, error) {
+func statusClient() (*appclient.Client, error) {
 	s, err := settings.Load[settings.Status]()
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func withAppHint(err error) error {
 }
 
 // watchStatus redraws a terminal in place. Anywhere else it prints again only when the ledger has changed.
-func watchStatus(command *cobra.Command, client *app.Client, show func(io.Writer, api.Overview) error, text bool) {
+func watchStatus(command *cobra.Command, client *appclient.Client, show func(io.Writer, api.Overview) error, text bool) {
 	ctx, out := command.Context(), command.OutOrStdout()
 	redraw := text && report.Terminal(out)
 	for etag := ""; ctx.Err() == nil; work.Sleep(ctx, watchInterval) {

@@ -1,4 +1,6 @@
-package app
+// Package appclient calls headcount's routes, for its own commands and agent. Outside programs use package app,
+// which wraps this one and keeps internal types such as pool.Request out of their sight.
+package appclient
 
 import (
 	"bytes"
@@ -23,13 +25,8 @@ const (
 	callTime = 230 * time.Second
 )
 
-// Options say where the app is and how to get in.
-type Options struct {
-	URL      string // such as https://NAME.azurewebsites.net, with or without /api
-	Key      string // the function key of Events and Pools
-	ScaleKey string // the function key of Scale, sent only to the routes that scale
-	Token    string // the token of a `serve`
-}
+// Options are those of package app, which explains them.
+type Options struct{ URL, Key, ScaleKey, Token string }
 
 // Client calls one app. It is safe for concurrent use.
 type Client struct {

@@ -1,4 +1,4 @@
-package app
+package appclient
 
 import (
 	"encoding/json"
