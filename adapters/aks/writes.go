@@ -137,12 +137,12 @@ func tokenOf[T any](kind string, poller *runtime.Poller[T], err error, c cluster
 
 // Poll asks once how far an operation has come.
 func (b *Backend) Poll(ctx context.Context, token string) (pool.Progress, error) {
-	if resume, _ := strings.CutPrefix(token, resizePrefix); resume != token && resume != "" {
+	if resume, ok := strings.CutPrefix(token, resizePrefix); ok && resume != "" {
 		poller, err := b.pools.BeginCreateOrUpdate(ctx, "", "", "", armcontainerservice.AgentPool{},
 			&armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{ResumeToken: resume})
 		return armcall.ProgressOf(ctx, poller, err)
 	}
-	if resume, _ := strings.CutPrefix(token, deletePrefix); resume != token && resume != "" {
+	if resume, ok := strings.CutPrefix(token, deletePrefix); ok && resume != "" {
 		poller, err := b.pools.BeginDeleteMachines(ctx, "", "", "", armcontainerservice.AgentPoolDeleteMachinesParameter{},
 			&armcontainerservice.AgentPoolsClientBeginDeleteMachinesOptions{ResumeToken: resume})
 		return armcall.ProgressOf(ctx, poller, err)

@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -20,18 +18,9 @@ import (
 // maxPermissionPages stops a list that links to itself.
 const maxPermissionPages = 20
 
-func (b *Backend) connection() armcall.Connection {
-	o := b.options
-	return armcall.Connection{Cloud: o.Cloud, Endpoint: o.Endpoint, Credential: o.Credential, HTTP: o.HTTP, OnCall: o.OnCall}
-}
-
 // SignIn gets a token for Resource Manager, and returns the identity's object ID if the token has one.
 func (b *Backend) SignIn(ctx context.Context) (objectID string, err error) {
-	credential, config, err := b.connection().ForSDK()
-	if err != nil {
-		return "", err
-	}
-	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{config.Cloud.Services[cloud.ResourceManager].Audience + "/.default"}})
+	token, err := b.options.Credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{b.config.Cloud.Services[cloud.ResourceManager].Audience + "/.default"}})
 	var claims struct{ OID string }
 	if parts := strings.Split(token.Token, "."); len(parts) == 3 {
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1]) // a token may be opaque
@@ -70,17 +59,8 @@ func (b *Backend) Permissions(ctx context.Context, scope string) ([]rights.Permi
 
 // Send makes one call to a path, or to a link from a reply. The body and into may be nil.
 func (b *Backend) Send(ctx context.Context, method, link, ifMatch string, body, into any) (http.Header, error) {
-	credential, config, err := b.connection().ForSDK()
-	if err != nil {
-		return nil, err
-	}
-	config.Telemetry.Disabled = true // The SDK's telemetry requires a module version.
-	client, err := arm.NewClient("headcount", "", credential, config)
-	if err != nil {
-		return nil, fmt.Errorf("creating the client: %w", err)
-	}
 	if strings.HasPrefix(link, "/") {
-		link = strings.TrimSuffix(client.Endpoint(), "/") + link
+		link = strings.TrimSuffix(b.plain.Endpoint(), "/") + link
 	}
 	request, err := runtime.NewRequest(ctx, method, link)
 	if err == nil && body != nil {
@@ -93,7 +73,7 @@ func (b *Backend) Send(ctx context.Context, method, link, ifMatch string, body, 
 		request.Raw().Header.Set("If-Match", ifMatch)
 	}
 	runtime.SkipBodyDownload(request) // a region's sizes take megabytes
-	response, err := client.Pipeline().Do(request)
+	response, err := b.plain.Pipeline().Do(request)
 	if err != nil {
 		return nil, armcall.Classify(err)
 	}

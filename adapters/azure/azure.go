@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
@@ -39,9 +40,10 @@ type Options struct {
 // Backend reads and scales the sets of one subscription.
 type Backend struct {
 	options Options
-	now     func() time.Time
+	config  *arm.ClientOptions
 	clients *armcompute.ClientFactory
 	nics    *armnetwork.InterfacesClient
+	plain   *arm.Client // for the calls that have no client in the SDK
 	skus    skuCache
 }
 
@@ -58,7 +60,8 @@ func New(o Options) (*Backend, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	b := &Backend{options: o, now: o.Now}
+	o.Credential = credential
+	b := &Backend{options: o, config: config}
 	compute := config.Clone()
 	compute.PerCallPolicies = append(compute.PerCallPolicies, armcall.Pin{Provider: "Microsoft.Compute", Version: azureid.ComputeVersion})
 	if b.clients, err = armcompute.NewClientFactory(o.Subscription, credential, compute); err != nil {
@@ -66,6 +69,11 @@ func New(o Options) (*Backend, error) {
 	}
 	if b.nics, err = armnetwork.NewInterfacesClient(o.Subscription, credential, config); err != nil {
 		return nil, fmt.Errorf("creating the network client: %w", err)
+	}
+	plain := config.Clone()
+	plain.Telemetry.Disabled = true // The SDK's telemetry requires a module version.
+	if b.plain, err = arm.NewClient("headcount", "", credential, plain); err != nil {
+		return nil, fmt.Errorf("creating the client: %w", err)
 	}
 	return b, nil
 }

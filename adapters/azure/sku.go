@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"golang.org/x/sync/singleflight"
 
 	"headcount.dev/headcount/adapters/internal/armcall"
 	"headcount.dev/headcount/internal/fault"
@@ -36,13 +37,12 @@ type sku struct {
 
 // skuCache holds each region's sizes. The zero value is ready for use.
 type skuCache struct {
-	mu      sync.Mutex
-	regions map[string]*skuList
+	regions sync.Map // a skuList for each region
+	listing singleflight.Group
 }
 
-// skuList is one attempt to list a region. Its fields are final once done is closed.
+// skuList is the result of the last attempt to list a region.
 type skuList struct {
-	done    chan struct{}
 	sizes   map[string]sku // by lower-cased name; after a failure, the last good ones
 	err     error
 	expires time.Time
@@ -51,48 +51,30 @@ type skuList struct {
 // sizes returns a region's VM sizes. Concurrent callers share one list call and its error.
 // With an error it also returns the last good sizes, if there are any.
 func (b *Backend) sizes(ctx context.Context, region string) (map[string]sku, error) {
-	list := b.skuList(ctx, region)
 	select {
-	case <-list.done:
-		return list.sizes, list.err
+	case result := <-b.skus.listing.DoChan(region, func() (any, error) { return b.currentSizes(ctx, region) }):
+		return result.Val.(map[string]sku), result.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// skuList returns the region's list, and starts a new one if that is due.
-func (b *Backend) skuList(ctx context.Context, region string) *skuList {
-	b.skus.mu.Lock()
-	defer b.skus.mu.Unlock()
-	last := b.skus.regions[region]
-	if last != nil && !last.expired(b.now()) {
-		return last
+// currentSizes returns the result of the region's last list, or lists the region again if that has expired.
+func (b *Backend) currentSizes(ctx context.Context, region string) (map[string]sku, error) {
+	stored, _ := b.skus.regions.Load(region)
+	last, _ := stored.(skuList)
+	if b.options.Now().Before(last.expires) {
+		return last.sizes, last.err
 	}
-	list := &skuList{done: make(chan struct{})}
-	if b.skus.regions == nil {
-		b.skus.regions = map[string]*skuList{}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), skuListTime)
+	defer cancel()
+	life := skuLife
+	sizes, err := b.listSKUs(ctx, region)
+	if err != nil {
+		sizes, life = last.sizes, max(skuPause, fault.Of(err).RetryAfter)
 	}
-	b.skus.regions[region] = list
-	go func() {
-		defer close(list.done)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), skuListTime)
-		defer cancel()
-		life := skuLife
-		if list.sizes, list.err = b.listSKUs(ctx, region); list.err != nil {
-			list.sizes, life = value(last).sizes, max(skuPause, fault.Of(list.err).RetryAfter)
-		}
-		list.expires = b.now().Add(life)
-	}()
-	return list
-}
-
-func (l *skuList) expired(now time.Time) bool {
-	select {
-	case <-l.done:
-		return !now.Before(l.expires)
-	default:
-		return false
-	}
+	b.skus.regions.Store(region, skuList{sizes: sizes, err: err, expires: b.options.Now().Add(life)})
+	return sizes, err
 }
 
 func (b *Backend) listSKUs(ctx context.Context, region string) (map[string]sku, error) {

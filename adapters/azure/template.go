@@ -14,6 +14,7 @@ import (
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
 const (
@@ -133,7 +134,7 @@ func acceleratorOf(size string) string {
 
 // chooseZone picks the same zone every time, and one that the size may be used in if there is any.
 func chooseZone(t *api.Template, shape pool.Shape, size sku) string {
-	usable := slices.DeleteFunc(slices.Clone(shape.Zones), func(zone string) bool { return slices.Contains(size.blockedZones, zone) })
+	usable := seq.Filter(shape.Zones, func(zone string) bool { return !slices.Contains(size.blockedZones, zone) })
 	if size.blocked || (len(usable) == 0 && len(shape.Zones) > 0) {
 		usable = shape.Zones
 		t.Warnings = append(t.Warnings, fmt.Sprintf("Azure lists size %q as not available to this subscription where the set is, so a scale-up may fail", shape.Size))

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/bulk"
 )
 
 // parseTemplateTags reads the label, taint and resources tags. An invalid tag does not affect the others.
@@ -88,15 +87,10 @@ func addResource(t *api.Template, name, tagValue string) error {
 	if len(validation.IsQualifiedName(name)) > 0 {
 		return fmt.Errorf("%q is not a resource name; write it like memory or nvidia.com_gpu", name)
 	}
-	notQuantity := fmt.Errorf("%q is not a quantity; write it like 4, 3860m or 14Gi", tagValue)
-	// The quantity parser would take very long over a huge exponent.
-	if regexp.MustCompile(`[eE][+-]?\d{3}`).MatchString(tagValue) {
-		return notQuantity
-	}
-	quantity, err := resource.ParseQuantity(tagValue)
+	quantity, ok := bulk.Quantity(tagValue)
 	switch {
-	case err != nil || quantity.Sign() < 0:
-		return notQuantity
+	case !ok:
+		return fmt.Errorf("%q is not a quantity; write it like 4, 3860m or 14Gi", tagValue)
 	case quantity.IsZero() && (name == "cpu" || name == "memory"):
 		return errors.New("no pod would fit; give the Node's allocatable amount")
 	}

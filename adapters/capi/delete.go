@@ -15,6 +15,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/kubeapi"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -68,16 +69,16 @@ type deletePlan struct {
 // planDelete refuses whenever lowering replicas could remove another Machine, or none.
 func (f *family) planDelete(set pool.Set, names []string) (deletePlan, error) {
 	active, counted := f.active(), f.counted()
-	asked := filter(active, func(m *object) bool { return slices.Contains(names, m.Name) })
+	asked := seq.Filter(active, func(m *object) bool { return slices.Contains(names, m.Name) })
 	if len(asked) < len(names) {
 		return deletePlan{}, changed(f.head)
 	}
-	plan := deletePlan{victims: filter(asked, func(m *object) bool { return !slices.Contains(counted, m) })}
+	plan := deletePlan{victims: seq.Filter(asked, func(m *object) bool { return !slices.Contains(counted, m) })}
 	if len(plan.victims) == 0 {
 		return plan, nil
 	}
-	plan.unmarked = filter(plan.victims, func(m *object) bool { return !m.has(deleteAnnotation) })
-	plan.abandoned = filter(f.waiting(), func(m *object) bool { return !slices.Contains(asked, m) })
+	plan.unmarked = seq.Filter(plan.victims, func(m *object) bool { return !m.has(deleteAnnotation) })
+	plan.abandoned = seq.Filter(f.waiting(), func(m *object) bool { return !slices.Contains(asked, m) })
 	plan.replicas = len(active) - len(counted) - len(plan.victims)
 
 	replicas := f.head.Spec.Replicas
@@ -103,7 +104,7 @@ func (f *family) checkShrink(asked []*object) error {
 	if f.head.Spec.Replicas == nil {
 		return fault.New(fault.Refused, "%s has no replicas to lower", f.head)
 	}
-	foreign := filter(f.waiting(), func(m *object) bool { return !markedByUs(m) && !slices.Contains(asked, m) })
+	foreign := seq.Filter(f.waiting(), func(m *object) bool { return !markedByUs(m) && !slices.Contains(asked, m) })
 	switch live := f.liveSets(); {
 	case len(live) > 1:
 		return fault.New(fault.Refused, "%s is rolling out over MachineSets %s, so its controller could remove other Machines; "+
@@ -122,7 +123,7 @@ func (b *Backend) checkNodesAreHere(ctx context.Context, f *family, victims []*o
 		return nil
 	}
 	nodes := b.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"})
-	witnesses := filter(slices.Concat(victims[:1], f.active()), hasNode)
+	witnesses := seq.Filter(slices.Concat(victims[:1], f.active()), hasNode)
 	for _, m := range witnesses[:min(len(witnesses), maxNodeLookups)] {
 		_, err := nodes.Get(ctx, m.Status.NodeRef.Name, metav1.GetOptions{})
 		if err = kubeapi.Classify(err); err == nil {
@@ -141,7 +142,7 @@ func (b *Backend) takeBack(ctx context.Context, id pool.ID, marked []*object) er
 	if err != nil {
 		return err
 	}
-	return b.mark(ctx, filter(f.waiting(), func(m *object) bool {
+	return b.mark(ctx, seq.Filter(f.waiting(), func(m *object) bool {
 		return markedByUs(m) && slices.ContainsFunc(marked, func(ours *object) bool { return ours.Name == m.Name })
 	}), nil)
 }

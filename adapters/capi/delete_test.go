@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
 // picks models the MachineSet controller: of all Machines, it removes as many as are past replicas,
@@ -16,7 +17,7 @@ import (
 func picks(f *family) []*object {
 	rank := func(m *object) int { return slices.Index([]bool{m.deleted(), m.has(deleteAnnotation), true}, true) }
 	ranked := slices.SortedStableFunc(slices.Values(f.machines), func(a, b *object) int { return rank(a) - rank(b) })
-	return filter(ranked[:max(0, len(ranked)-*f.head.Spec.Replicas)], func(m *object) bool { return !m.deleted() })
+	return seq.Filter(ranked[:max(0, len(ranked)-*f.head.Spec.Replicas)], func(m *object) bool { return !m.deleted() })
 }
 
 func drawFamily(t *rapid.T) *family {
@@ -40,7 +41,7 @@ func TestAnAcceptedDeleteRemovesItsVictimsAndNoOthers(t *testing.T) {
 	accepted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		f := drawFamily(t)
-		asked := filter(f.active(), func(m *object) bool { return rapid.Bool().Draw(t, "delete "+m.Name) })
+		asked := seq.Filter(f.active(), func(m *object) bool { return rapid.Bool().Draw(t, "delete "+m.Name) })
 		var names []string
 		for _, m := range asked {
 			names = append(names, m.Name)
@@ -69,7 +70,7 @@ func TestAnAcceptedDeleteRemovesItsVictimsAndNoOthers(t *testing.T) {
 				t.Fatalf("the controller keeps %s", m.Name)
 			}
 		}
-		others := filter(picked, func(m *object) bool { return !slices.Contains(asked, m) && !slices.Contains(leaving, m) })
+		others := seq.Filter(picked, func(m *object) bool { return !slices.Contains(asked, m) && !slices.Contains(leaving, m) })
 		if len(others) > doomed {
 			t.Fatalf("the controller also removes %v", others)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
 // markPrefix starts the value of a delete-machine annotation that is ours. The pool's generation follows.
@@ -39,12 +40,12 @@ func (b *Backend) readFamily(ctx context.Context, id pool.ID) (*family, error) {
 		if f.sets, err = b.list(ctx, query{kind: machineSet, namespace: head.Namespace}); err != nil {
 			return nil, err
 		}
-		f.sets = filter(f.sets, func(set *object) bool { return set.owner(machineDeployment) == head.Name })
+		f.sets = seq.Filter(f.sets, func(set *object) bool { return set.owner(machineDeployment) == head.Name })
 	}
 	if f.machines, err = b.list(ctx, query{kind: machine, namespace: head.Namespace, labels: selector.String()}); err != nil {
 		return nil, err
 	}
-	f.machines = filter(f.machines, func(m *object) bool {
+	f.machines = seq.Filter(f.machines, func(m *object) bool {
 		return slices.ContainsFunc(f.sets, func(set *object) bool { return m.setName() == set.Name }) ||
 			(isDeployment && m.Labels[deploymentLabel] == head.Name)
 	})
@@ -53,7 +54,7 @@ func (b *Backend) readFamily(ctx context.Context, id pool.ID) (*family, error) {
 
 // active returns the Machines whose deletion has not begun.
 func (f *family) active() []*object {
-	return filter(f.machines, func(m *object) bool { return !m.deleted() })
+	return seq.Filter(f.machines, func(m *object) bool { return !m.deleted() })
 }
 
 // liveSets names the MachineSets that have or want Machines. More than one means a rollout.
@@ -76,7 +77,7 @@ func (f *family) liveSets() []string {
 // liveSetObjects returns the live MachineSets that could be read.
 func (f *family) liveSetObjects() []*object {
 	live := f.liveSets()
-	return filter(f.sets, func(set *object) bool { return slices.Contains(live, set.Name) })
+	return seq.Filter(f.sets, func(set *object) bool { return slices.Contains(live, set.Name) })
 }
 
 // lagging reports whether the controller may still act on lower replicas than the pool's object has.
@@ -109,7 +110,7 @@ func (f *family) beyond(replicas *int) []*object {
 		return nil // During a rollout, the Machines beyond replicas are its surge.
 	}
 	active := f.active()
-	marked := filter(active, func(m *object) bool { return m.has(deleteAnnotation) })
+	marked := seq.Filter(active, func(m *object) bool { return m.has(deleteAnnotation) })
 	// If replicas were lowered for only some, those annotated last belong to a request that was interrupted.
 	slices.SortStableFunc(marked, func(a, b *object) int { return cmp.Compare(markedAt(a), markedAt(b)) })
 	return marked[:min(len(marked), max(0, len(active)-*replicas))]
@@ -118,7 +119,7 @@ func (f *family) beyond(replicas *int) []*object {
 // waiting returns the annotated Machines for which replicas have not been lowered. The next scale-down would remove them first.
 func (f *family) waiting() []*object {
 	counted := f.counted()
-	return filter(f.active(), func(m *object) bool { return m.has(deleteAnnotation) && !slices.Contains(counted, m) })
+	return seq.Filter(f.active(), func(m *object) bool { return m.has(deleteAnnotation) && !slices.Contains(counted, m) })
 }
 
 func markedByUs(m *object) bool {
@@ -129,8 +130,4 @@ func markedByUs(m *object) bool {
 func markedAt(m *object) int {
 	generation, _ := strconv.Atoi(strings.TrimPrefix(m.Annotations[deleteAnnotation], markPrefix))
 	return generation
-}
-
-func filter(objects []*object, keep func(*object) bool) []*object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o *object) bool { return !keep(o) })
 }

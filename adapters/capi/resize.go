@@ -13,6 +13,7 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/kubeapi"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
 const fieldManager = "headcount"
@@ -42,7 +43,7 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, capacity int) (pool.
 // finishDeletes deletes the Machines that we asked the controller to remove, if it has not begun to.
 // Otherwise raising replicas would keep them, although their Nodes are drained.
 func (b *Backend) finishDeletes(ctx context.Context, f *family) error {
-	for _, m := range filter(f.leaving(), markedByUs) {
+	for _, m := range seq.Filter(f.leaving(), markedByUs) {
 		err := b.resourceOf(m).Delete(ctx, m.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &m.UID}})
 		if err = fault.Ignore(kubeapi.Classify(err), fault.NotFound); err != nil {
 			// Without the right to delete, the next round may find that the controller has begun.

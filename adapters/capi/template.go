@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/bulk"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -85,14 +85,11 @@ func parseAnnotations(annotations map[string]string) api.Template {
 
 // setCapacity reports whether the value is a quantity. Zero counts as not given.
 func setCapacity(t *api.Template, name, value string) bool {
-	quantity, err := resource.ParseQuantity(value)
-	if err != nil || quantity.Sign() < 0 {
-		return false
-	}
-	if !quantity.IsZero() {
+	quantity, ok := bulk.Quantity(value)
+	if ok && !quantity.IsZero() {
 		t.Capacity[name] = quantity.String()
 	}
-	return true
+	return ok
 }
 
 // items splits a comma-separated list, which YAML may have spread over lines.

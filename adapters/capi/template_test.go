@@ -142,3 +142,10 @@ func TestLaterSourcesOverrideEarlierOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnnotationWithAHugeExponentIsIgnored(t *testing.T) {
+	got := parseAnnotations(map[string]string{capacityPrefix + "cpu": "1e-999"})
+	if len(got.Capacity) != 0 || len(got.Warnings) != 1 {
+		t.Errorf("got capacity %v and warnings %q, want only a warning", got.Capacity, got.Warnings)
+	}
+}

@@ -9,6 +9,7 @@ import (
 
 	"headcount.dev/headcount/internal/cleanup"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/seq"
 )
 
 // Traces is the cleanup.Source for Machines. It finds our delete-machine annotations. If one is left behind,
@@ -17,7 +18,7 @@ func (b *Backend) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 	machines, err := b.list(ctx, query{kind: machine, namespace: b.namespace})
 	err = fault.Ignore(err, fault.NotFound)
 	var traces []cleanup.Trace
-	for _, m := range filter(machines, markedByUs) {
+	for _, m := range seq.Filter(machines, markedByUs) {
 		if b.cluster != "" && b.cluster != cmp.Or(m.Spec.ClusterName, m.Labels[clusterLabel]) {
 			continue
 		}
@@ -38,7 +39,7 @@ func (b *Backend) Traces(ctx context.Context) ([]cleanup.Trace, error) {
 // unmark reads the pool again, since its replicas may have been lowered after the Machine was listed.
 func (b *Backend) unmark(ctx context.Context, listed *object) error {
 	current, err := b.list(ctx, query{kind: machine, namespace: listed.Namespace, name: listed.Name})
-	if current = filter(current, markedByUs); err != nil || len(current) == 0 {
+	if current = seq.Filter(current, markedByUs); err != nil || len(current) == 0 {
 		return err
 	}
 	reason, err := b.whyMarkStays(ctx, current[0])

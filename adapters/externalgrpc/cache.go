@@ -1,6 +1,7 @@
 package externalgrpc
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -21,10 +22,6 @@ type cache struct {
 
 	// The real Nodes shown to us in this loop and the one before, with their spelling of the providerID.
 	shown, shownBefore map[pool.Key]string
-}
-
-func newCache() *cache {
-	return &cache{shown: map[pool.Key]string{}}
 }
 
 // mark is the state of the cache when a refresh began.
@@ -124,11 +121,7 @@ func (c *cache) group(id pool.ID) *group {
 func (c *cache) all() []*group {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	groups := make([]*group, 0, len(c.groups))
-	for _, id := range slices.Sorted(maps.Keys(c.groups)) {
-		groups = append(groups, c.groups[id])
-	}
-	return groups
+	return slices.SortedFunc(maps.Values(c.groups), func(a, b *group) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 // groupOf returns the node's group, or nil, and remembers a real Node of ours.
@@ -148,11 +141,8 @@ func (c *cache) spelling(providerID string) (string, bool) {
 	key := pool.KeyOf(providerID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if spelled, ok := c.shown[key]; ok {
-		return spelled, true
-	}
-	spelled, ok := c.shownBefore[key]
-	return spelled, ok
+	spelled := cmp.Or(c.shown[key], c.shownBefore[key])
+	return spelled, spelled != ""
 }
 
 // isReal reports whether a node is a real Node. The autoscaler makes up a node for an instance without one, and names it after the instance.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"google.golang.org/grpc/encoding"
-	grpcproto "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -15,10 +14,6 @@ import (
 
 // countingCodec refuses a request with too many parts before decoding it. gRPC's limit of 4 MiB can hold two million empty nodes.
 type countingCodec struct{ encoding.CodecV2 }
-
-func newCodec() countingCodec {
-	return countingCodec{encoding.GetCodecV2(grpcproto.Name)}
-}
 
 func (countingCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	encoded, request := data.MaterializeToBuffer(mem.DefaultBufferPool()), into.(proto.Message)

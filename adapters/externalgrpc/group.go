@@ -1,9 +1,10 @@
 package externalgrpc
 
 import (
-	"context"
 	"fmt"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
 	"headcount.dev/headcount/api"
@@ -15,8 +16,8 @@ import (
 type group struct {
 	api.Pool
 	received  time.Time
-	version   int  // the cache's version when a write returned this view; 0 if the view came from a refresh
-	writing   turn // shared by all the views of one pool
+	version   int                 // the cache's version when a write returned this view; 0 if the view came from a refresh
+	writing   *semaphore.Weighted // a lock that is shared by all the views of one pool
 	abandoned size.Abandoned
 
 	debug   string            // built once, since each loop asks for it once per Node
@@ -26,7 +27,7 @@ type group struct {
 
 // newGroup builds the group that follows previous, which may be nil.
 func newGroup(view api.Pool, now time.Time, previous *group) *group {
-	g := &group{Pool: view, received: now, writing: newTurn(), spared: map[pool.Key]bool{}}
+	g := &group{Pool: view, received: now, writing: semaphore.NewWeighted(1), spared: map[pool.Key]bool{}}
 	g.debug = fmt.Sprintf("%s (%d:%d)", view.ID, view.MinSize, view.MaxSize)
 	if previous != nil {
 		g.writing, g.abandoned = previous.writing, previous.abandoned.Still(view)
@@ -72,24 +73,4 @@ func (g *group) maximum() int {
 
 func (g *group) target() int {
 	return g.abandoned.Size(g.Pool)
-}
-
-// turn is a lock that a caller can give up waiting for.
-type turn chan struct{}
-
-func newTurn() turn {
-	return make(turn, 1)
-}
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) release() {
-	<-t
 }

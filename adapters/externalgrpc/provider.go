@@ -2,10 +2,10 @@ package externalgrpc
 
 import (
 	"context"
-	"log/slog"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -22,18 +22,11 @@ const readTime = 10 * time.Second
 // provider implements the gRPC service. This file refreshes its cache.
 type provider struct {
 	protocol.UnimplementedCloudProviderServer
+	Options
 	ledger     Ledger
 	cache      *cache
 	loop       loop
-	refreshing turn
-	maxAge     time.Duration
-	called     func()
-	now        func() time.Time
-	log        *slog.Logger
-}
-
-func newProvider(ledger Ledger, o Options) *provider {
-	return &provider{ledger: ledger, cache: newCache(), refreshing: newTurn(), maxAge: o.MaxAge, called: o.Called, now: o.Now, log: o.Log}
+	refreshing *semaphore.Weighted // a lock that a caller can give up waiting for
 }
 
 // Refresh is called at the start of each of the autoscaler's loops. An error ends that loop, which is
@@ -44,18 +37,18 @@ func (p *provider) Refresh(ctx context.Context, _ *emptypb.Empty) (*emptypb.Empt
 }
 
 func (p *provider) refresh(ctx context.Context) error {
-	p.called()
+	p.Called()
 	err := p.fetch(ctx)
 	if err == nil {
 		return nil
 	}
-	p.log.WarnContext(ctx, "refreshing the pools failed", "error", err)
+	p.Log.WarnContext(ctx, "refreshing the pools failed", "error", err)
 	heard := p.cache.lastHeard()
 	if heard.IsZero() {
 		return status.Errorf(codes.Unavailable, "the pools are not known yet: %v", err)
 	}
-	if age := p.now().Sub(heard); age > p.maxAge {
-		return status.Errorf(codes.Unavailable, "the ledger last answered %s ago, past the limit of %s: %v", age.Round(time.Second), p.maxAge, err)
+	if age := p.Now().Sub(heard); age > p.MaxAge {
+		return status.Errorf(codes.Unavailable, "the ledger last answered %s ago, past the limit of %s: %v", age.Round(time.Second), p.MaxAge, err)
 	}
 	return nil
 }
@@ -67,16 +60,16 @@ func (p *provider) Cleanup(context.Context, *emptypb.Empty) (*emptypb.Empty, err
 func (p *provider) fetch(ctx context.Context) error {
 	ctx, cancel := forReading(ctx)
 	defer cancel()
-	if err := p.refreshing.take(ctx); err != nil {
+	if err := p.refreshing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer p.refreshing.release()
+	defer p.refreshing.Release(1)
 	began := p.cache.mark()
 	overview, err := p.ledger.Pools(ctx, began.etag)
 	if err != nil {
 		return err
 	}
-	if !p.cache.takeOverview(began, overview, p.now()) {
+	if !p.cache.takeOverview(began, overview, p.Now()) {
 		return fault.New(fault.Unavailable, "the ledger has not read them all; headcount status says why")
 	}
 	return nil
@@ -111,5 +104,5 @@ func (p *provider) group(ctx context.Context, id string) (*group, error) {
 
 // stale reports whether the pool was read too long ago to be scaled.
 func (p *provider) stale(g *group) bool {
-	return g.age(p.now()) > p.maxAge
+	return g.age(p.Now()) > p.MaxAge
 }

@@ -14,8 +14,11 @@ import (
 	"net"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
 
 	"headcount.dev/headcount/adapters/externalgrpc/internal/protocol"
 	"headcount.dev/headcount/api"
@@ -51,17 +54,8 @@ type Options struct {
 
 const tlsSettings = "HEADCOUNT_GRPC_CERT, HEADCOUNT_GRPC_KEY and HEADCOUNT_GRPC_CLIENT_CA"
 
-func (o Options) secure() (bool, error) {
-	all := o.Cert != "" && o.Key != "" && o.ClientCA != ""
-	if !all && o.Cert+o.Key+o.ClientCA != "" {
-		return false, errors.New("mutual TLS needs all of " + tlsSettings)
-	}
-	return all, nil
-}
-
 // Server is the gRPC server.
 type Server struct {
-	options   Options
 	provider  *provider
 	transport []grpc.ServerOption
 }
@@ -76,13 +70,14 @@ func New(ledger Ledger, o Options) (*Server, error) {
 	if o.Called == nil {
 		o.Called = func() {}
 	}
-	secure, err := o.secure()
-	if err != nil {
-		return nil, err
+	secure := o.Cert != "" && o.Key != "" && o.ClientCA != ""
+	if !secure && o.Cert+o.Key+o.ClientCA != "" {
+		return nil, errors.New("mutual TLS needs all of " + tlsSettings)
 	}
-	s := &Server{options: o, provider: newProvider(ledger, o), transport: []grpc.ServerOption{
-		grpc.ConnectionTimeout(handshakeTime), grpc.ForceServerCodecV2(newCodec()),
-	}}
+	s := &Server{
+		provider:  &provider{Options: o, ledger: ledger, cache: &cache{shown: map[pool.Key]string{}}, refreshing: semaphore.NewWeighted(1)},
+		transport: []grpc.ServerOption{grpc.ConnectionTimeout(handshakeTime), grpc.ForceServerCodecV2(countingCodec{encoding.GetCodecV2(proto.Name)})},
+	}
 	if secure {
 		config, err := rotatingTLS(o)
 		if err != nil {
@@ -95,7 +90,7 @@ func New(ledger Ledger, o Options) (*Server, error) {
 
 // Serve answers calls until ctx ends, and then lets those under way finish. It closes the listener.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	if address := listener.Addr().String(); s.options.Cert == "" && !loopback.Address(address) {
+	if address := listener.Addr().String(); s.provider.Cert == "" && !loopback.Address(address) {
 		err := fmt.Errorf("gRPC on %q would let anyone who reaches it delete nodes; listen on 127.0.0.1, or set %s", address, tlsSettings)
 		return errors.Join(err, listener.Close())
 	}

@@ -59,7 +59,7 @@ func (p *provider) NodeGroupTemplateNodeInfo(ctx context.Context, request *proto
 	}
 	node, err := templateNode(g.ID, g.Template)
 	if err != nil {
-		p.log.DebugContext(ctx, "the pool cannot scale from zero", "pool", g.ID, "error", err)
+		p.Log.DebugContext(ctx, "the pool cannot scale from zero", "pool", g.ID, "error", err)
 		node = standIn(g.ID, err)
 	}
 	encoded, err := node.Marshal()

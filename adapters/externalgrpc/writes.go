@@ -43,7 +43,7 @@ func (p *provider) NodeGroupIncreaseSize(ctx context.Context, request *protocol.
 	// gone. An error would cost it five minutes, so it gets none. Its lower maximum keeps the autoscaler from asking again.
 	if after := p.cache.group(g.ID); fault.Is(err, fault.Refused) && g.target()+delta <= g.maximum() &&
 		after != nil && after.LimitedBy != nil && after.LimitedBy.Reason == api.LimitQuota && after.maximum() <= after.target() {
-		p.log.WarnContext(ctx, "the quota was used up before the autoscaler's increase", "pool", g.ID, "delta", delta)
+		p.Log.WarnContext(ctx, "the quota was used up before the autoscaler's increase", "pool", g.ID, "delta", delta)
 		err = nil
 	}
 	return p.answer(ctx, g, "increase", err)
@@ -70,7 +70,7 @@ func (p *provider) NodeGroupDecreaseTargetSize(ctx context.Context, request *pro
 	if after := p.cache.group(g.ID); after != nil {
 		givenUp := max(0, g.target()-after.target())
 		if n := p.cache.abandon(g.ID, delta-givenUp); n > 0 {
-			p.log.WarnContext(ctx, "failed instances are still not deleted, and no longer count toward the target", "pool", g.ID, "count", n)
+			p.Log.WarnContext(ctx, "failed instances are still not deleted, and no longer count toward the target", "pool", g.ID, "count", n)
 			err = nil
 		}
 	}
@@ -110,30 +110,30 @@ func (p *provider) NodeGroupDeleteNodes(ctx context.Context, request *protocol.D
 // do in the ledger anyway, so that the replies arrive in order.
 func (p *provider) write(ctx context.Context, g *group, send func() (api.Pool, error)) error {
 	if p.stale(g) {
-		return fault.New(fault.Unavailable, "pool %s was last read %s ago, past the limit of %s", g.ID, g.age(p.now()).Round(time.Second), p.maxAge)
+		return fault.New(fault.Unavailable, "pool %s was last read %s ago, past the limit of %s", g.ID, g.age(p.Now()).Round(time.Second), p.MaxAge)
 	}
-	if err := g.writing.take(ctx); err != nil {
+	if err := g.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer g.writing.release()
+	defer g.writing.Release(1)
 	view, err := send()
 	if err == nil {
-		p.cache.wrote(&view, p.now())
+		p.cache.wrote(&view, p.Now())
 		return nil
 	}
 	// A write that failed has still read the backend, and one without an answer may have taken effect.
-	p.cache.wrote(nil, p.now())
+	p.cache.wrote(nil, p.Now())
 	ctx, cancel := forReading(ctx)
 	defer cancel()
 	if view, err := p.ledger.Pool(ctx, g.ID); err == nil {
-		p.cache.wrote(&view, p.now())
+		p.cache.wrote(&view, p.Now())
 	}
 	return err
 }
 
 func (p *provider) answer(ctx context.Context, g *group, action string, err error) (*emptypb.Empty, error) {
 	if err != nil {
-		p.log.WarnContext(ctx, "the autoscaler's request failed", "pool", g.ID, "request", action, "error", err)
+		p.Log.WarnContext(ctx, "the autoscaler's request failed", "pool", g.ID, "request", action, "error", err)
 		return nil, status.Error(codeOf(fault.Of(err)), err.Error())
 	}
 	return &emptypb.Empty{}, nil

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"headcount.dev/headcount/internal/kubeapi"
@@ -61,4 +62,11 @@ func (c *Cluster) Serves(ctx context.Context, apiGroup string) (bool, error) {
 func (c *Cluster) ProviderIDs(ctx context.Context, visit func(providerID string)) error {
 	_, err := c.list(ctx, "", func(node *corev1.Node) { visit(node.Spec.ProviderID) })
 	return kubeapi.Classify(err)
+}
+
+// UID identifies the cluster. Kubernetes has no cluster ID, so this is the UID of kube-system, which cannot be deleted.
+func (c *Cluster) UID(ctx context.Context) (string, error) {
+	var namespace corev1.Namespace
+	err := bounded(c.client.Get()).Resource("namespaces").Name(metav1.NamespaceSystem).Do(ctx).Into(&namespace)
+	return string(namespace.UID), kubeapi.Classify(err)
 }

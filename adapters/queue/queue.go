@@ -77,3 +77,15 @@ func (q *Queue) Send(ctx context.Context, task handlers.Task, delay time.Duratio
 	}
 	return endpoint.Classify(q.url, err)
 }
+
+// Length returns roughly how many tasks are waiting. It returns 0 if Send has not created the queue yet.
+func (q *Queue) Length(ctx context.Context) (int, error) {
+	reply, err := q.client.GetProperties(ctx, nil)
+	if queueerror.HasCode(err, queueerror.QueueNotFound) {
+		return 0, nil
+	}
+	if err != nil || reply.ApproximateMessagesCount == nil {
+		return 0, endpoint.Classify(q.url, err)
+	}
+	return int(*reply.ApproximateMessagesCount), nil
+}
