@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strings"
 
 	"headcount.dev/headcount/internal/azureid"
@@ -20,10 +21,11 @@ const (
 // azureData is all that is read of an Azure event's data.
 type azureData struct {
 	OperationName string
+	CorrelationID string
 	ResourceURI   string
 	ResourceInfo  struct {
 		ID         string
-		Properties struct{ TargetResourceID string }
+		Properties struct{ TargetResourceID, AnnotationName string }
 	}
 }
 
@@ -63,4 +65,19 @@ func changesNothing(operation string) bool {
 	operation = strings.TrimSuffix(strings.ToLower(operation), "/action")
 	verb := operation[strings.LastIndex(operation, "/")+1:]
 	return strings.HasPrefix(operation, "microsoft.authorization/") || strings.HasPrefix(verb, "list") || strings.HasPrefix(verb, "retrieve")
+}
+
+// isName accepts the names of operations and correlation IDs. It rejects any text that could do harm where it is shown.
+var isName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9./-]{0,199}$`).MatchString
+
+// noteCall keeps the name and correlation ID of the call that an Azure event announces. The caller's identity is in the claims, which are never read.
+func (t *Trigger) noteCall(kind string, encoded []byte) {
+	var data azureData
+	_ = json.Unmarshal(encoded, &data) // The history can do without these fields.
+	if operation := cmp.Or(data.OperationName, data.ResourceInfo.Properties.AnnotationName); isName(operation) {
+		t.Operation, t.Failed = operation, strings.HasSuffix(kind, "failure") || strings.HasSuffix(kind, "cancel")
+	}
+	if isName(data.CorrelationID) {
+		t.CorrelationID = data.CorrelationID
+	}
 }

@@ -96,7 +96,8 @@ func fromEventGrid(element []byte) envelope {
 // trigger keeps what the event is about, and nothing else.
 func (e envelope) trigger() Trigger {
 	var t Trigger
-	switch kind := strings.ToLower(strings.TrimSpace(e.kind)); {
+	kind := strings.ToLower(strings.TrimSpace(e.kind))
+	switch {
 	case e.flaw != "":
 		t = malformed(e.flaw)
 	case strings.HasPrefix(kind, typePrefix):
@@ -106,8 +107,8 @@ func (e envelope) trigger() Trigger {
 	default:
 		t = azureTrigger(kind, e.subject, e.data)
 	}
-	if t.Read && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(e.kind)), typePrefix) {
-		t.noteCall(e.kind, e.data)
+	if t.Read && !strings.HasPrefix(kind, typePrefix) {
+		t.noteCall(kind, e.data)
 	}
 	t.Type, t.Time = text.Printable(text.Clip(e.kind, 200)), e.at.UTC()
 	if e.id != "" {

@@ -35,24 +35,12 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 }
 
 // readStrict decodes a body that must have the given shape and no other field, whatever its content type.
-func readStrict(w http.ResponseWriter, r *http.Request, into any, shape string) error {
+// The body may be empty only if it is optional, which suits a route whose every field has a default.
+func readStrict(w http.ResponseWriter, r *http.Request, into any, shape string, optional bool) error {
 	body, err := readBody(w, r, events.MaxBody)
-	if err != nil {
+	if err != nil || (optional && len(body) == 0) {
 		return err
 	}
-	return decodeStrict(body, into, shape)
-}
-
-// readOptional is readStrict for a route whose every field has a default, so that its body may be empty.
-func readOptional(w http.ResponseWriter, r *http.Request, into any, shape string) error {
-	body, err := readBody(w, r, events.MaxBody)
-	if err != nil || len(body) == 0 {
-		return err
-	}
-	return decodeStrict(body, into, shape)
-}
-
-func decodeStrict(body []byte, into any, shape string) (err error) {
 	if body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body); err != nil {
 		return misshapen(shape, "the body is not text")
 	}

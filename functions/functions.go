@@ -3,6 +3,7 @@
 package functions
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -57,9 +58,7 @@ type server struct {
 }
 
 func newServer(app App, o Options) *server {
-	if o.Log == nil {
-		o.Log = slog.New(slog.DiscardHandler)
-	}
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -100,8 +99,8 @@ func (s *server) api() router {
 	routes.add("/api/pools/{id}/increase", post(s.route(s.resize("increase", App.Increase))))
 	routes.add("/api/pools/{id}/decrease", post(s.route(s.resize("decrease", App.Decrease))))
 	routes.add("/api/pools/{id}/delete-nodes", post(s.route(s.deleteNodes)))
-	routes.add("/api/pools/{id}/pause", post(s.route(s.changePause(pause))))
-	routes.add("/api/pools/{id}/resume", post(s.route(s.changePause(resume))))
+	routes.add("/api/pools/{id}/pause", post(s.route(s.pause)))
+	routes.add("/api/pools/{id}/resume", post(s.route(s.resume)))
 	routes.add("/api/history", get(s.route(s.getHistory), "since", "until", "pool", "limit"))
 	routes.add("/api/doctor", get(s.getCheckup))
 	routes.add("/api/status", get(s.route(s.getStatus), "refresh"))
@@ -138,4 +137,12 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) {
 
 func answerOK(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, map[string]string{"status": "ok"})
+}
+
+func (s *server) getCheckup(w http.ResponseWriter, r *http.Request) {
+	if s.Checkup == nil {
+		noRoute(w, r)
+		return
+	}
+	writeJSON(w, s.Checkup(r.Context()))
 }

@@ -18,8 +18,5 @@ func (s *server) getHistory(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	timeline, err := s.app.History(r.Context(), query)
-	if err == nil {
-		writeJSON(w, timeline)
-	}
-	return err
+	return answer(w, timeline, err)
 }

@@ -21,28 +21,24 @@ type pauseBody struct {
 	Reason    string        `json:"reason"`
 }
 
-func pause(r *http.Request, app App, body pauseBody) (api.Pool, error) {
-	length, err := time.ParseDuration(cmp.Or(body.For, defaultPause))
-	if err != nil {
-		return api.Pool{}, misshapen(pauseShape, "for must be a duration in hours or less, not "+text.Clip(body.For, 40))
-	}
-	return app.Pause(r.Context(), poolID(r), body.Direction, length, body.Reason, requestOf(r))
-}
-
-func resume(r *http.Request, app App, body pauseBody) (api.Pool, error) {
-	return app.Resume(r.Context(), poolID(r), body.Direction, requestOf(r))
-}
-
-func (s *server) changePause(change func(*http.Request, App, pauseBody) (api.Pool, error)) action {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		var body pauseBody
-		if err := readOptional(w, r, &body, pauseShape); err != nil {
-			return err
-		}
-		view, err := change(r, s.app, body)
-		if err == nil {
-			writeJSON(w, view)
-		}
+func (s *server) pause(w http.ResponseWriter, r *http.Request) error {
+	var body pauseBody
+	if err := readStrict(w, r, &body, pauseShape, true); err != nil {
 		return err
 	}
+	length, err := time.ParseDuration(cmp.Or(body.For, defaultPause))
+	if err != nil {
+		return misshapen(pauseShape, "for must be a duration in hours or less, not "+text.Clip(body.For, 40))
+	}
+	view, err := s.app.Pause(r.Context(), poolID(r), body.Direction, length, body.Reason, requestOf(r))
+	return answer(w, view, err)
+}
+
+func (s *server) resume(w http.ResponseWriter, r *http.Request) error {
+	var body pauseBody
+	if err := readStrict(w, r, &body, pauseShape, true); err != nil {
+		return err
+	}
+	view, err := s.app.Resume(r.Context(), poolID(r), body.Direction, requestOf(r))
+	return answer(w, view, err)
 }

@@ -60,10 +60,7 @@ func matches(known, etag string) bool {
 
 func (s *server) getPool(w http.ResponseWriter, r *http.Request) error {
 	view, err := s.app.Pool(r.Context(), poolID(r))
-	if err == nil {
-		writeJSON(w, view)
-	}
-	return err
+	return answer(w, view, err)
 }
 
 func poolID(r *http.Request) pool.ID {

@@ -67,13 +67,24 @@ func writeProblem(w http.ResponseWriter, p problem) {
 	if p.Kind == fault.Throttled || p.retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(p.retryAfter.Seconds())))))
 	}
-	begin(w, p.Status, "application/problem+json")
-	_ = json.NewEncoder(text.PrintableJSON(w)).Encode(p) // it fails only if the client has gone
+	encode(w, p.Status, "application/problem+json", p)
+}
+
+// answer ends an action: it writes the value if there was no error, and otherwise returns the error.
+func answer(w http.ResponseWriter, value any, err error) error {
+	if err == nil {
+		writeJSON(w, value)
+	}
+	return err
 }
 
 func writeJSON(w http.ResponseWriter, value any) {
-	begin(w, http.StatusOK, "application/json")
-	_ = json.NewEncoder(text.PrintableJSON(w)).Encode(value)
+	encode(w, http.StatusOK, "application/json", value)
+}
+
+func encode(w http.ResponseWriter, status int, contentType string, value any) {
+	begin(w, status, contentType)
+	_ = json.NewEncoder(text.PrintableJSON(w)).Encode(value) // It fails only if the client has gone.
 }
 
 // begin writes an answer's headers, and sets the deadline for the client to read the answer.

@@ -12,7 +12,6 @@ import (
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/history"
 	"headcount.dev/headcount/internal/pool"
-	"headcount.dev/headcount/internal/text"
 )
 
 const (
@@ -27,7 +26,7 @@ func (s *server) resize(kind string, change func(App, context.Context, pool.ID, 
 			Delta   *int32 `json:"delta"` // small enough that no sum overflows
 			Partial bool   `json:"partial"`
 		}
-		if err := readStrict(w, r, &body, resizeShape); err != nil {
+		if err := readStrict(w, r, &body, resizeShape, false); err != nil {
 			return err
 		}
 		if body.Delta == nil {
@@ -38,10 +37,7 @@ func (s *server) resize(kind string, change func(App, context.Context, pool.ID, 
 			return misshapen(resizeShape, "only an increase can be partial")
 		}
 		view, err := change(s.app, r.Context(), poolID(r), int(*body.Delta), request)
-		if err == nil {
-			writeScaled(w, r, view, kind)
-		}
-		return err
+		return answerScaled(w, r, kind, view, err)
 	}
 }
 
@@ -49,7 +45,7 @@ func (s *server) deleteNodes(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
 		Nodes []json.RawMessage `json:"nodes"` // decoded apart, since a node may have more fields, such as labels
 	}
-	if err := readStrict(w, r, &body, deleteShape); err != nil {
+	if err := readStrict(w, r, &body, deleteShape, false); err != nil {
 		return err
 	}
 	if len(body.Nodes) > maxNodes {
@@ -62,10 +58,7 @@ func (s *server) deleteNodes(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	view, err := s.app.DeleteNodes(r.Context(), poolID(r), nodes, requestOf(r))
-	if err == nil {
-		writeScaled(w, r, view, "delete")
-	}
-	return err
+	return answerScaled(w, r, "delete", view, err)
 }
 
 // requestOf reads the actor and the options from the headers. The Prefer header is that of RFC 7240.
@@ -86,14 +79,13 @@ func requestOf(r *http.Request) pool.Request {
 	return request
 }
 
-// writeScaled answers 202 to a caller that was willing to wait, while an operation of its kind is queued.
-func writeScaled(w http.ResponseWriter, r *http.Request, view api.Pool, kind string) {
+// answerScaled is like answer, but says 202 to a caller that was willing to wait, while an operation of its kind is queued.
+func answerScaled(w http.ResponseWriter, r *http.Request, kind string, view api.Pool, err error) error {
 	queued := slices.ContainsFunc(view.Operations, func(o api.Operation) bool { return o.Kind == kind && o.Stage == api.Queued })
-	status := http.StatusOK
-	if queued && requestOf(r).Async {
-		w.Header().Set("Preference-Applied", "respond-async")
-		status = http.StatusAccepted
+	if err != nil || !queued || !requestOf(r).Async {
+		return answer(w, view, err)
 	}
-	begin(w, status, "application/json")
-	_ = json.NewEncoder(text.PrintableJSON(w)).Encode(view)
+	w.Header().Set("Preference-Applied", "respond-async")
+	encode(w, http.StatusAccepted, "application/json", view)
+	return nil
 }

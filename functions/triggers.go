@@ -33,8 +33,8 @@ func (s *server) onEvent(ctx context.Context, call invocation) error {
 }
 
 func (s *server) onMessage(ctx context.Context, call invocation) error {
-	task, ok := decodeTask(call.input)
-	if !ok {
+	var task handlers.Task
+	if json.Unmarshal(call.input, &task) != nil || (task.Pool == "" && task.Group == "" && task.Job == "") {
 		// Its content is not logged: a misrouted event would hold claims.
 		call.log.ErrorContext(ctx, "dropped a queue message that is not a recheck", "bytes", len(call.input))
 		return nil
@@ -51,11 +51,6 @@ func (s *server) onMessage(ctx context.Context, call invocation) error {
 		log.WarnContext(ctx, "recheck failed; the queue will deliver it again")
 	}
 	return err
-}
-
-func decodeTask(message []byte) (task handlers.Task, ok bool) {
-	err := json.Unmarshal(message, &task)
-	return task, err == nil && (task.Pool != "" || task.Group != "" || task.Job != "")
 }
 
 // onTimer fires every minute. The clock alone picks the minutes to sweep in, so instances share no state.

@@ -29,7 +29,7 @@ func readRate() pace.Rate { return pace.Rate{Burst: 15, Refill: 2500 * time.Mill
 // Reserve takes a turn at reading AKS, and returns the wait for it. A Get that will not call AKS needs no turn.
 func (b *Backend) Reserve(ctx context.Context, set pool.Set, o handlers.ReadOptions) (wait time.Duration) {
 	if o.Store != nil && set.Agent.Exists() && !o.Listed.Agent.Exists() {
-		updateLimits(ctx, o.Store, func(l *limits) {
+		_ = ledger.Amend(ctx, o.Store, limitsKey, func(l *limits) {
 			l.Reads.Take(b.now(), readRate(), 1)
 			wait = l.Reads.Wait(b.now(), readRate(), 0)
 		})
@@ -49,17 +49,11 @@ func (b *Backend) unlessThrottled(ctx context.Context, store ledger.Store, read 
 	if fault.Is(err, fault.Throttled) {
 		ctx, cancel := work.Lasting(ctx)
 		defer cancel()
-		updateLimits(ctx, store, func(l *limits) {
+		_ = ledger.Amend(ctx, store, limitsKey, func(l *limits) {
 			if fault.Of(err).RetryAfter > l.RetryAfter.Left(b.now()) {
 				l.RetryAfter.Obey(b.now(), err)
 			}
 		})
 	}
 	return err
-}
-
-func updateLimits(ctx context.Context, store ledger.Store, change func(*limits)) {
-	if doc, err := ledger.Open(ctx, store, limitsKey, func(bool) *limits { return &limits{} }); err == nil {
-		_ = doc.Update(ctx, change)
-	}
 }

@@ -75,7 +75,7 @@ func (p *provider) fetch(ctx context.Context) error {
 	return nil
 }
 
-// forReading ends before the caller's deadline, so that a ledger that hangs leaves time to answer.
+// forReading returns a context that ends before the caller's deadline, so that a ledger that hangs leaves time to answer.
 func forReading(ctx context.Context) (context.Context, context.CancelFunc) {
 	limit := readTime
 	if deadline, ok := ctx.Deadline(); ok {
@@ -84,7 +84,7 @@ func forReading(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, limit)
 }
 
-// load covers a restart in the middle of the autoscaler's loop, when no Refresh has come yet.
+// load fills the cache if no Refresh has done so yet. That happens when headcount restarts in the middle of the autoscaler's loop.
 func (p *provider) load(ctx context.Context) error {
 	if !p.cache.lastHeard().IsZero() {
 		return nil

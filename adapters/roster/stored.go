@@ -55,7 +55,8 @@ func (h *head) agentSilent(env pool.Env) bool {
 	return h.Token == "" || env.Age(h.HeardAt) > silenceTime
 }
 
-// hear takes in a heartbeat. After a silence its token proves nothing: the changes may have gone to a build without a roster.
+// hear records a heartbeat. After a silence, the same token does not prove that the roster has every change, because the
+// agent may have sent some to a build that kept no roster. So the next sweep lists all Nodes again.
 func (h *head) hear(env pool.Env, beat events.Trigger) {
 	if h.agentSilent(env) {
 		h.Renewal.Token, h.AwaitedSince = "", time.Time{}

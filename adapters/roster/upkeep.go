@@ -28,7 +28,8 @@ const (
 	intentTime = 5 * time.Minute
 )
 
-// intent names the Nodes that a pass is writing. The agent does not report our writes, so after a crash only this tells of them.
+// intent names the Nodes that a pass is writing. The agent does not report our own writes, so after a crash
+// the intent is the only sign that these Nodes must be read again.
 type intent struct {
 	Names []string   `json:"names"`
 	Timer pool.Timer `json:"timer"`
@@ -161,7 +162,8 @@ func (c *Cluster) storeAll(ctx context.Context, before *snapshot, list nodes.Lis
 	})
 }
 
-// doubt makes each read of the Nodes a whole list until one succeeds. So no change is lost, and a cluster that is down does not seem to be up.
+// doubt marks the roster as unusable, so that every read lists all Nodes until one such list succeeds.
+// That way no change is lost, and a cluster that is down does not seem to be up.
 func (c *Cluster) doubt(ctx context.Context) error {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()

@@ -21,8 +21,6 @@ const (
 	backoffTime = 30 * time.Minute
 )
 
-// An exported adapter returns Groups, so a method of theirs that took a record would make the record public.
-
 // Drift is a target that differs from Azure's capacity.
 type Drift struct {
 	Target int       `json:"target"`

@@ -8,6 +8,7 @@ import (
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 )
 
 // Identity is what the cloud knows of the machine behind a Node.
@@ -23,11 +24,11 @@ type Identity struct {
 // Candidates returns the instances that an uninitialized Node could be.
 func Candidates(inventory *pool.Inventory, node *Node) []pool.Instance {
 	key := pool.KeyOf(node.ProviderID)
-	return slices.DeleteFunc(slices.Clone(inventory.Instances), func(i pool.Instance) bool {
+	return seq.Filter(inventory.Instances, func(i pool.Instance) bool {
 		if key != "" {
-			return pool.KeyOf(i.ProviderID) != key
+			return pool.KeyOf(i.ProviderID) == key
 		}
-		return i.Hostname != node.Name || i.State == pool.StateDeleting
+		return i.Hostname == node.Name && i.State != pool.StateDeleting
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -60,7 +61,7 @@ func newCard(view api.Pool, now time.Time, staleAfter time.Duration) *card {
 		}
 		c.InFlight = append(c.InFlight, e)
 	}
-	for _, change := range slices.Backward(view.History[max(0, len(view.History)-shownCauses):]) {
+	for _, change := range slices.Backward(seq.Last(view.History, shownCauses)) {
 		c.Causes = append(c.Causes, entry{Ago: span(now.Sub(change.At)), Change: step(change), Text: change.Cause, Failure: change.Failure})
 	}
 	rows := rowsOf(view)

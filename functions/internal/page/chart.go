@@ -2,10 +2,12 @@ package page
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/seq"
 )
 
 const chartSteps = 40
@@ -28,7 +30,7 @@ type gridLine struct {
 type mark struct{ X, Y, Text string }
 
 func newChart(view api.Pool, now time.Time) chart {
-	changes := append([]api.SizeChange(nil), view.History[max(0, len(view.History)-chartSteps):]...)
+	changes := slices.Clone(seq.Last(view.History, chartSteps))
 	if n := len(changes) - 1; n < 0 || changes[n].To != view.TargetSize || changes[n].Observed != view.ObservedCapacity {
 		changes = append(changes, api.SizeChange{At: view.ObservedAt, To: view.TargetSize, Observed: view.ObservedCapacity})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -69,12 +70,7 @@ func newFleet(overview api.Overview, o Options) fleet {
 }
 
 func verdict(cards []*card, problems int) string {
-	troubled := 0
-	for _, c := range cards {
-		if c.Level != fine {
-			troubled++
-		}
-	}
+	troubled := seq.Count(cards, func(c *card) bool { return c.Level != fine })
 	switch {
 	case troubled == 1:
 		return fmt.Sprintf("1 of %s needs attention", text.Count(len(cards), "pool"))
