@@ -16,10 +16,12 @@ BUILD = $(STATIC) go build -ldflags "-s -w -X main.version=$(VERSION)"
 TEST = GOGC=400 GORACE="atexit_sleep_ms=50 $$GORACE" go test
 
 # These packages drive the handlers with one worker, on a virtual clock. The race detector makes that
-# ten times slower, so they run whole without it. Then they run with it, but on a few of the seeds and
+# many times slower, so they run whole without it. Then they run with it, but on a few of the seeds and
 # scenarios, and without the LONG tests. Never list a test there that does two things at once.
 SIMULATED = ./simulator/sandbox ./simulator/replay ./cmd/internal/bench ./e2e/timeline
-LONG = TestScalingASetEveryTenSeconds|TestCopiesOfOneEvent|TestDistinctEventsInTenSeconds|TestAnIdleHour|TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket|TestNoCrashLosesOrDoublesAnEntry|TestALongOutageLosesTheOldestAndSaysSo|TestAWeekIsKeptInTenKeys
+LONG = TestScalingASetEveryTenSeconds TestOpenOperationsCostARequestNothing TestCopiesOfOneEvent TestDistinctEventsInTenSeconds \
+	TestAnIdleHour TestAStormOnManyAgentPoolsKeepsToHalfOfAKSsBucket TestNoCrashLosesOrDoublesAnEntry \
+	TestALongOutageLosesTheOldestAndSaysSo TestAWeekIsKeptInTenKeys
 
 .PHONY: help build demo tools quick test test-real test-simulated lint fuzz soak bench package release image func deploy verify-azure
 
@@ -51,7 +53,7 @@ test-real: tools
 
 test-simulated:
 	$(STATIC) $(TEST) -count=1 -timeout 45m -p 1 $(SIMULATED)
-	HEADCOUNT_TEST_SEEDS=5 HEADCOUNT_TEST_EVERY=41 $(TEST) -race -count=1 -timeout 45m -p 1 -skip '^($(LONG))$$' $(SIMULATED)
+	HEADCOUNT_TEST_SEEDS=5 HEADCOUNT_TEST_EVERY=41 $(TEST) -race -count=1 -timeout 45m -p 1 -skip "$$(echo $(LONG:%=^%$$) | tr ' ' '|')" $(SIMULATED)
 
 lint: ## Check formatting, code, import layers and Bicep
 	@scripts/tools.sh golangci-lint bicep
