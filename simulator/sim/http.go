@@ -73,7 +73,8 @@ func (a *Azure) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (r *reply) writeTo(w http.ResponseWriter) {
 	maps.Copy(w.Header(), r.header)
 	w.WriteHeader(r.status)
-	_, _ = w.Write(r.body) // a caller that has gone needs no reply
+	// A caller that has gone needs no reply, so the error is ignored.
+	_, _ = w.Write(r.body) //nolint:gosec // Every reply has the JSON content type, so no browser renders it.
 }
 
 // RoundTrip answers like ServeHTTP, in process, whatever host the URL names.
