@@ -30,3 +30,12 @@ func Filter[S ~[]T, T any](items S, match func(T) bool) S {
 	}
 	return found
 }
+
+// Map returns what convert makes of each item. The result is never nil.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for n, item := range items {
+		converted[n] = convert(item)
+	}
+	return converted
+}

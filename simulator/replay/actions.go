@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"headcount.dev/headcount/api"
@@ -17,9 +18,10 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/simulator/sandbox"
 )
 
-// do carries out an action. What headcount answers goes into the result; an error is the scenario's own mistake.
+// do carries out an action. It puts headcount's answer, even an error, in the result. It returns an error only for a mistake in the scenario.
 func (p *Player) do(ctx context.Context, a Action, result *Result) (err error) {
 	var answer error
 	switch {
@@ -190,4 +192,27 @@ func (p *Player) nodeRefs(d DeleteNodes) []api.NodeRef {
 		}
 	}
 	return refs
+}
+
+// traits returns a Node's traits after the edit. They are filtered just as the adapter filters those of a real Node.
+func (e NodeEdit) traits(before nodes.PackedTraits) nodes.PackedTraits {
+	if e.Labels == nil && e.Taints == nil && e.Capacity == nil && e.Allocatable == nil {
+		return before
+	}
+	node := &corev1.Node{Spec: corev1.NodeSpec{Taints: e.Taints}, Status: corev1.NodeStatus{Capacity: e.Capacity, Allocatable: e.Allocatable}}
+	node.Name, node.Labels = e.Name, e.Labels
+	traits, given := before.Unpack(), sandbox.TraitsOf(node)
+	if e.Labels != nil {
+		traits.Labels = given.Labels
+	}
+	if e.Taints != nil {
+		traits.Taints = given.Taints
+	}
+	if e.Capacity != nil {
+		traits.Capacity = given.Capacity
+	}
+	if e.Allocatable != nil {
+		traits.Allocatable = given.Allocatable
+	}
+	return traits.Pack()
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/yaml"
@@ -10,6 +11,7 @@ import (
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/internal/bulk"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/simulator/export"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -43,18 +45,15 @@ func Read(paths ...string) (Scenario, error) {
 	return whole, nil
 }
 
-// Parse reads one file's content. What has steps is a scenario.
+// Parse reads one file's content. A file with steps is a scenario, and any other must hold events.
 func Parse(data []byte) (Scenario, error) {
 	var probe struct {
 		Steps any `json:"steps"`
 	}
 	triggers, eventErr := events.Parse(data)
-	if eventErr == nil && !allMalformed(triggers) {
-		var scenario Scenario
-		for _, trigger := range triggers {
-			scenario.Steps = append(scenario.Steps, Step{Action: Action{recorded: &trigger}})
-		}
-		return scenario, nil
+	wellFormed := func(t events.Trigger) bool { return t.Kind != events.Malformed }
+	if eventErr == nil && (len(triggers) == 0 || slices.ContainsFunc(triggers, wellFormed)) {
+		return Scenario{Steps: seq.Map(triggers, func(t events.Trigger) Step { return Step{Action: Action{recorded: &t}} })}, nil
 	}
 	yamlErr := bulk.CheckYAML(data)
 	if yamlErr == nil {
@@ -72,15 +71,6 @@ func Parse(data []byte) (Scenario, error) {
 	default:
 		return Scenario{}, fmt.Errorf("as events, %w; as a scenario, it has no steps", eventErr)
 	}
-}
-
-func allMalformed(triggers []events.Trigger) bool {
-	for _, trigger := range triggers {
-		if trigger.Kind != events.Malformed {
-			return false
-		}
-	}
-	return len(triggers) > 0
 }
 
 func parseScenario(data []byte) (Scenario, error) {

@@ -51,7 +51,7 @@ func (w *aksWorld) checkRestore() {
 	// A write would replace a deallocated VM, and nobody has asked for one.
 	deallocated := slices.ContainsFunc(view.Problems, func(p api.Problem) bool { return p.Reason == reason.AKSReplacesDeallocated })
 	noCount := w.system && count(set.Instances, works) == 0 // AKS takes no count below 1
-	if w.leftOver && !noCount && !deallocated && !w.has(sim.KeepsStoredCount) && !w.Azure.InFlight() {
+	if w.leftOver && !noCount && !deallocated && !w.has(sim.KeepsStoredCount) && !w.InFlight() {
 		w.require(set.AgentPool.StoredCount <= len(set.Instances), "AKS still aims for %+v, and has %d VMs; warnings: %q", set.AgentPool, len(set.Instances), view.Warnings)
 	}
 }

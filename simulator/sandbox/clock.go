@@ -22,7 +22,7 @@ func (c *Clock) Now() time.Time {
 	return c.now
 }
 
-// Sleep implements handlers.Clock. It returns at once, and later.
+// Sleep implements handlers.Clock. It moves the clock forward, and returns at once.
 func (c *Clock) Sleep(d time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -48,13 +48,6 @@ func (q *Queue) Send(_ context.Context, task handlers.Task, delay time.Duration)
 	q.waiting = append(q.waiting, waiting{task, q.clock.Now().Add(delay)})
 	slices.SortStableFunc(q.waiting, func(a, b waiting) int { return a.at.Compare(b.at) })
 	return nil
-}
-
-// Lose empties the queue, as a crash or a poisoned message would.
-func (q *Queue) Lose() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.waiting = nil
 }
 
 // next takes out the first task, if it is due by the given time.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/handlers"
@@ -19,7 +20,7 @@ import (
 type Cluster struct {
 	handlers.NoCopy
 	mu      sync.Mutex
-	nodes   map[string]*nodes.Node // never changed in place: a census may still hold them
+	nodes   map[string]*nodes.Node // A Node is never changed in place, because an earlier Node list may still point to it.
 	list    *nodes.List            // nil after a change
 	notices []api.Notice
 	status  *autoscaler.Status
@@ -148,7 +149,7 @@ func (c *Cluster) current(name string) (*nodes.Node, error) {
 	return clone(node), nil
 }
 
-// edit changes the Node that was read, and no successor of it. A nil result deletes it.
+// edit changes the Node that was read, and never a newer Node of the same name. If change returns no Node and no error, the Node is deleted.
 func (c *Cluster) edit(read *nodes.Node, change func(*nodes.Node) (*nodes.Node, error)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -254,4 +255,12 @@ func (c *Cluster) AutoscalerStatus(context.Context, string, string) (autoscaler.
 		return autoscaler.Status{}, fault.New(fault.NotFound, "there is no autoscaler's status")
 	}
 	return *c.status, nil
+}
+
+// GiveBack implements handlers.Cluster. Here every cordon stands for the autoscaler's taint.
+func (c *Cluster) GiveBack(_ context.Context, read *nodes.Node, _ time.Time) error {
+	return c.edit(read, func(node *nodes.Node) (*nodes.Node, error) {
+		node.Cordoned = false
+		return node, nil
+	})
 }

@@ -50,7 +50,7 @@ func (s *Sandbox) Put(ctx context.Context, object *unstructured.Unstructured) er
 	return nil
 }
 
-// TraitsOf sifts a Node's traits as the real adapter does.
+// TraitsOf returns the traits that the real adapter keeps of a Node.
 func TraitsOf(node *corev1.Node) nodes.Traits {
 	return kube.Slim(node).Traits.Unpack()
 }

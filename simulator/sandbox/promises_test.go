@@ -180,7 +180,7 @@ func (w *world) checkConvergence() {
 	for unsettled, n := true, 0; unsettled && n < 10; n++ {
 		queued := w.anyQueued()
 		view, set = sweep(30 * time.Minute)
-		unsettled = queued || w.Azure.InFlight() || len(view.Operations)+view.CountPhases()[api.Pending] > 0
+		unsettled = queued || w.InFlight() || len(view.Operations)+view.CountPhases()[api.Pending] > 0
 	}
 	w.require(view.TargetSize == *set.Capacity && len(view.Operations) == 0, "promise 5: at rest the ledger has %+v, and Azure %+v", view, set)
 	w.checkExpectedAtRest(view, set)

@@ -20,6 +20,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/report"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/settings"
 	"headcount.dev/headcount/simulator/sim"
 )
@@ -135,17 +136,8 @@ func (s *Sandbox) Wait(ctx context.Context, d time.Duration) error {
 
 // Tell does what a watch does when it sees these changes.
 func (s *Sandbox) Tell(ctx context.Context, changes ...events.Change) error {
-	var triggers []events.Trigger
-	for _, change := range changes {
-		triggers = append(triggers, change.Trigger())
-	}
-	_, err := s.Handle(ctx, triggers)
+	_, err := s.Handle(ctx, seq.Map(changes, events.Change.Trigger))
 	return err
-}
-
-// Heartbeat says what the agent does when it has told every change since it took this token.
-func (s *Sandbox) Heartbeat(ctx context.Context, token string) error {
-	return s.Tell(ctx, events.Change{Kind: events.Heartbeat, Name: token})
 }
 
 // Join registers a Ready Node for each running VM of a set that has none, as its kubelet would.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 // flatError is how AKS refuses a request: with no "error" around it.
@@ -44,15 +46,11 @@ func (a *Azure) answerAKS(r *request) reply {
 	case r.call == CallGetCluster:
 		return jsonReply(http.StatusOK, a.renderCluster(r.cluster))
 	case r.call == CallListPools:
-		out := list[object]{Value: []object{}}
-		for _, p := range r.cluster.pools {
-			out.Value = append(out.Value, p.render(a.poolProperties(p)))
-		}
-		return jsonReply(http.StatusOK, out)
+		return jsonReply(http.StatusOK, list[object]{Value: seq.Map(r.cluster.pools, a.renderPool)})
 	case r.agentPool == nil:
 		return flatError(http.StatusNotFound, "NotFound", "GetAgentPool_NotFound", "Could not find the agent pool "+r.agentPoolName+".")
 	case r.call == CallGetPool:
-		return jsonReply(http.StatusOK, r.agentPool.render(a.poolProperties(r.agentPool)))
+		return jsonReply(http.StatusOK, a.renderPool(r.agentPool))
 	case r.agentPool.set == nil:
 		return flatError(http.StatusBadRequest, "BadRequest", "", "The simulator serves this call only for a pool with a scale set.")
 	case r.call == CallListMachines:
@@ -121,6 +119,8 @@ func (a *Azure) poolProperties(p *agentPool) object {
 	}
 	return properties
 }
+
+func (a *Azure) renderPool(p *agentPool) object { return p.render(a.poolProperties(p)) }
 
 func (p *agentPool) render(properties object) object {
 	return object{"id": p.resourceID(), "name": p.name, "type": agentPoolType, "properties": properties}

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 // TopicPath is the path of the simulated Event Grid topic.
@@ -69,7 +72,7 @@ func (a *Azure) publish(r *request) reply {
 		}
 	}
 	for _, raw := range events {
-		a.published = keep(a.published, []byte(raw))
+		a.published = keep(a.published, raw)
 	}
 	return reply{status: http.StatusOK}
 }
@@ -78,9 +81,5 @@ func (a *Azure) publish(r *request) reply {
 func (a *Azure) Published() []json.RawMessage {
 	a.enter()
 	defer a.mu.Unlock()
-	out := make([]json.RawMessage, len(a.published))
-	for i, e := range a.published {
-		out[i] = bytes.Clone(e)
-	}
-	return out
+	return seq.Map(a.published, slices.Clone[json.RawMessage])
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"time"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 const annotatedEvent = "Microsoft.ResourceNotifications.HealthResources.ResourceAnnotated"
@@ -65,11 +67,7 @@ func (a *Azure) TakeEvents() []json.RawMessage {
 	events := a.events
 	a.events = nil
 	a.mu.Unlock()
-	out := make([]json.RawMessage, len(events))
-	for i, e := range events {
-		out[i] = e.render()
-	}
-	return out
+	return seq.Map(events, event.render)
 }
 
 func (e event) render() json.RawMessage {

@@ -82,7 +82,7 @@ func (a *Azure) coresInUse() (n int) {
 // allQuotaNames lists the quotas that every region has.
 func (a *Azure) allQuotaNames() []string {
 	names := []string{regionalCores, spotCores}
-	for _, sku := range a.allSKUs() {
+	for _, sku := range a.skus {
 		if sku.Family != "" && !containsFold(names, sku.Family) {
 			names = append(names, sku.Family)
 		}

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 type list[T any] struct {
@@ -24,10 +26,7 @@ func page[T interface{ position() int }, J any](r *request, items []T, size int,
 	for len(items) > 0 && items[0].position() <= r.after {
 		items = items[1:]
 	}
-	out := list[J]{Value: make([]J, min(size, len(items)))}
-	for i := range out.Value {
-		out.Value[i] = render(items[i])
-	}
+	out := list[J]{Value: seq.Map(items[:min(size, len(items))], render)}
 	if len(items) > size {
 		query := maps.Clone(r.query)
 		query.Set("$skiptoken", fmt.Sprintf("%d.%d", r.page+1, items[size-1].position()))

@@ -7,6 +7,7 @@ package sim
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"sort"
 	"strings"
@@ -66,7 +67,7 @@ type Azure struct {
 	fullAt         map[bucketKey]time.Time // This is when each token bucket is full again, which avoids fractions of a token.
 
 	events       []event
-	published    [][]byte
+	published    []json.RawMessage
 	removed      []Removal
 	patches      []Patch
 	poolWrites   []PoolWrite
@@ -98,6 +99,7 @@ func New(cfg Config) *Azure {
 		groups:        map[groupKey]*group{},
 		setsByName:    map[string][]*scaleSet{},
 		operations:    map[string]*operation{},
+		skus:          catalogue(),
 		fullAt:        map[bucketKey]time.Time{},
 		calls:         map[callKey]int{},
 	}
@@ -109,12 +111,6 @@ func New(cfg Config) *Azure {
 
 // Subscription returns the subscription of the sets that name no other.
 func (a *Azure) Subscription() string { return a.cfg.Subscription }
-
-// InFlight reports whether anything will still change as time passes.
-func (a *Azure) InFlight() bool {
-	_, ok := a.NextChange()
-	return ok
-}
 
 // NextChange returns when the next thing in flight is due, so that a virtual
 // clock can jump there.

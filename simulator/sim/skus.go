@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 // SKU is a VM size in the Resource SKUs list.
@@ -55,17 +57,9 @@ func (a *Azure) LoadSKUs(skus ...SKU) {
 	}
 }
 
-// allSKUs builds the catalogue on first use, since most simulators never need it.
-func (a *Azure) allSKUs() []SKU {
-	if a.skus == nil {
-		a.skus = catalogue()
-	}
-	return a.skus
-}
-
 func (a *Azure) addSKU(sku SKU) {
 	sku.Zones, sku.Capabilities = slices.Clone(sku.Zones), maps.Clone(sku.Capabilities)
-	a.skus = append(a.allSKUs(), sku)
+	a.skus = append(a.skus, sku)
 }
 
 // defineSKU adds a size. Without capabilities it starts from the size as it is known.
@@ -87,7 +81,7 @@ func (a *Azure) defineSKU(c Change) error {
 
 // sku returns a size as a location offers it, or nothing.
 func (a *Azure) sku(size, location string) SKU {
-	for _, sku := range slices.Backward(a.allSKUs()) {
+	for _, sku := range slices.Backward(a.skus) {
 		if strings.EqualFold(sku.Name, size) && (sku.Location == "" || strings.EqualFold(sku.Location, cmp.Or(location, defaultLocation))) {
 			return sku
 		}
@@ -109,7 +103,7 @@ func (a *Azure) listSKUs(r *request) reply {
 		return invalidParameter("$filter", "Only location eq '<name>' is supported.")
 	}
 	out, seen := list[object]{Value: []object{}}, map[string]bool{}
-	for _, sku := range slices.Backward(a.allSKUs()) {
+	for _, sku := range slices.Backward(a.skus) {
 		location := cmp.Or(sku.Location, wanted, defaultLocation)
 		key := strings.ToLower(location + "/" + sku.Name)
 		if !seen[key] && (wanted == "" || strings.EqualFold(wanted, location)) {
@@ -122,10 +116,7 @@ func (a *Azure) listSKUs(r *request) reply {
 }
 
 func (s SKU) render(location string) object {
-	capabilities := []object{}
-	for _, name := range slices.Sorted(maps.Keys(s.Capabilities)) {
-		capabilities = append(capabilities, object{"name": name, "value": s.Capabilities[name]})
-	}
+	capabilities := seq.Map(slices.Sorted(maps.Keys(s.Capabilities)), func(name string) object { return object{"name": name, "value": s.Capabilities[name]} })
 	tier, size, _ := strings.Cut(s.Name, "_")
 	return object{
 		"resourceType": "virtualMachines", "name": s.Name, "tier": tier, "size": size, "family": s.Family,

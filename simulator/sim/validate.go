@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"headcount.dev/headcount/internal/seq"
 )
 
 const maxCapacity = 10_000
@@ -79,12 +81,11 @@ func (c Change) Validate() error {
 
 func (c Change) checkFields(f form) error {
 	needs, allowed := strings.Fields(f.needs), strings.Fields(f.needs+" "+f.takes)
-	value := reflect.ValueOf(c)
-	for i := range value.NumField() {
-		if value.Field(i).IsZero() {
+	for field, value := range reflect.ValueOf(c).Fields() {
+		if value.IsZero() {
 			continue
 		}
-		name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ",")
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name != "do" && name != "subscription" && !slices.Contains(allowed, name) {
 			return fmt.Errorf("%q does not apply; it takes %s", name, strings.Join(allowed, ", "))
 		}
@@ -137,11 +138,7 @@ func (c Change) checkAKS() error {
 	case c.Surge < 0 || c.Surge > maxSetSize || c.ScaleLag < 0 || c.SettleTime < 0:
 		return fmt.Errorf("surge must be from 0 to %d, and scaleLag and settleTime cannot be negative", maxSetSize)
 	}
-	var errs []error
-	for _, s := range c.Switches {
-		errs = append(errs, oneOf("switch", s, Switches()...))
-	}
-	return errors.Join(errs...)
+	return errors.Join(seq.Map(c.Switches, func(s Switch) error { return oneOf("switch", s, Switches()...) })...)
 }
 
 func oneOf[T ~string](field string, value T, allowed ...T) error {

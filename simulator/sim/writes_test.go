@@ -22,7 +22,7 @@ func TestResize(t *testing.T) {
 		_, err := r.patch(9, etag)
 		r.refused(err, 412, "PreconditionFailed")
 		r.wait(5 * time.Second)
-		r.equal("afterwards", []any{outcome(r, grow), *r.web().Properties.ProvisioningState, r.InFlight()}, []any{"ok", "Succeeded", false})
+		r.equal("afterwards", []any{outcome(r, grow), *r.web().Properties.ProvisioningState, r.Snapshot().InFlight}, []any{"ok", "Succeeded", false})
 
 		must(r.patch(2, nil))
 		r.wait(time.Minute)
