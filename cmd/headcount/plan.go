@@ -45,7 +45,7 @@ func planCommand() *cobra.Command {
 		var calls atomic.Int64
 		stop := report.Progress(command.ErrOrStderr(), func() string { return "Reading: " + text.Count(int(calls.Load()), "call") })
 		defer stop()
-		result, err := makePlan(command.Context(), *states, func() { calls.Add(1) })
+		result, err := makePlan(command.Context(), *states, func(string, int) { calls.Add(1) })
 		stop()
 		// A sweep that failed in part still shows the rest.
 		if err != nil && len(result.Pools) == 0 {
@@ -56,13 +56,13 @@ func planCommand() *cobra.Command {
 	return command
 }
 
-func makePlan(ctx context.Context, states []string, called func()) (plan.Plan, error) {
+func makePlan(ctx context.Context, states []string, onCall func(method string, status int)) (plan.Plan, error) {
 	if len(states) > 0 {
 		s, err := settings.Load[settings.Offline]()
 		if err != nil {
 			return plan.Plan{}, err
 		}
-		return plan.FromFiles(ctx, states, s, called)
+		return plan.FromFiles(ctx, states, s, onCall)
 	}
 	s, err := settings.Load[settings.Plan]()
 	if err != nil {
@@ -74,7 +74,7 @@ func makePlan(ctx context.Context, states []string, called func()) (plan.Plan, e
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, func(string, int) { called() })
+	deps, err := wiring.Sources(s.Azure, s.Rules, kubernetes, onCall)
 	if err != nil {
 		return plan.Plan{}, err
 	}

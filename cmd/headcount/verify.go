@@ -72,7 +72,7 @@ func connectSuite(resource string, interval time.Duration) (contract.Suite, erro
 	if err != nil {
 		return contract.Suite{}, err
 	}
-	arm, err := wire.New(slog.New(slog.DiscardHandler), s.Cloud).ResourceManager(settings.Azure{SubscriptionID: id.Subscription, ARMEndpoint: s.ARMEndpoint}, settings.Rules{})
+	arm, err := wire.New(slog.New(slog.DiscardHandler), s.Cloud).ResourceManager(settings.Azure{SubscriptionID: id.Subscription, ARMEndpoint: s.ARMEndpoint})
 	return contract.Suite{
 		ARM: arm, Group: "/subscriptions/" + url.PathEscape(id.Subscription) + "/resourceGroups/" + url.PathEscape(id.Group), Name: id.Set,
 		Interval: interval, Now: time.Now, Sleep: work.Sleep,

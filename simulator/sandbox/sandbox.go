@@ -41,6 +41,8 @@ type Options struct {
 	Wrap func(*handlers.Deps)
 	// Transport, if set, stands between the SDK and the simulator.
 	Transport func(http.RoundTripper) http.RoundTripper
+	// OnCall, if set, is called after each request to Azure.
+	OnCall func(method string, status int)
 }
 
 // Sandbox is a headcount and the world around it.
@@ -75,7 +77,7 @@ func New(o Options) (*Sandbox, error) {
 	options := azure.Options{
 		Subscription: s.Azure.Subscription(), Groups: o.Azure.Groups, DiscoveryTags: rules.DiscoveryTags.Filter,
 		ScaleAKSPools: rules.ScaleAKSPools, ScaleCAPZSets: rules.ScaleCAPZSets,
-		Endpoint: sim.Endpoint, HTTP: client, Now: clock.Now,
+		Endpoint: sim.Endpoint, HTTP: client, Now: clock.Now, OnCall: o.OnCall,
 	}
 	backend, err := azure.New(options)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/seq"
 )
 
 const (
@@ -55,10 +56,7 @@ type vm struct {
 func (v vm) id() string { return cmp.Or(v.InstanceID, v.Name) }
 
 func ids(vms []vm) []string {
-	all := []string{}
-	for _, v := range vms {
-		all = append(all, v.id())
-	}
+	all := seq.Map(vms, vm.id)
 	slices.Sort(all)
 	return all
 }

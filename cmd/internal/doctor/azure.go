@@ -7,10 +7,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"headcount.dev/headcount/handlers"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/reason"
 	"headcount.dev/headcount/internal/rights"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
@@ -138,6 +140,10 @@ func (a azureExam) permissions(ctx context.Context, scope string) (permissions [
 	return permissions, err
 }
 
+func (a azureExam) try(ctx context.Context, path string) error {
+	return a.call(func() error { return a.Azure.Try(ctx, path) })
+}
+
 func (a azureExam) explainNoSets() {
 	if len(a.sets) > 0 {
 		a.warn("scale sets", "no set has the tags of HEADCOUNT_DISCOVERY_TAGS", "tag the sets or correct the setting, in which letter case counts for values")
@@ -148,7 +154,7 @@ func (a azureExam) explainNoSets() {
 
 func (a azureExam) checkAKS(ctx context.Context, cluster place) {
 	// The other trial reads may name things that do not exist, but the AKS cluster must exist.
-	if err := a.call(func() error { return a.Azure.Try(ctx, cluster.id+rights.AKSVersion) }); err != nil && !denied(err) {
+	if err := a.try(ctx, cluster.id+rights.AKSVersion); err != nil && !denied(err) {
 		a.unanswered("cluster "+cluster.name, err, "correct HEADCOUNT_AKS_CLUSTER; az aks show --query id prints it")
 		return
 	}
@@ -156,9 +162,9 @@ func (a azureExam) checkAKS(ctx context.Context, cluster place) {
 	notices, _ := a.AKS.Notices()
 	for _, notice := range notices {
 		switch {
-		case notice.Reason == "SettingMatchesNothing":
+		case notice.Reason == reason.SettingMatchesNothing:
 			a.fail(notice.Name, notice.Message, "add that group to the setting, and to the Bicep's nodeResourceGroups")
-		case notice.Reason == "AKSNotRead" && allowed:
+		case notice.Reason == reason.AKSNotRead && allowed:
 			a.warn("agent pools", "not checked, since "+notice.Message, "try again")
 		}
 	}
@@ -206,9 +212,7 @@ func (a azureExam) checkNeeds(ctx context.Context, at place, sets []pool.Set) (a
 
 func (a azureExam) tryEach(ctx context.Context, at place, actions []rights.Action) (missing []string, _ error) {
 	for _, action := range actions {
-		err := a.call(func() error {
-			return a.Azure.Try(ctx, at.id+strings.ReplaceAll(action.Try, rights.Region, url.PathEscape(at.region)))
-		})
+		err := a.try(ctx, at.id+strings.ReplaceAll(action.Try, rights.Region, url.PathEscape(at.region)))
 		switch {
 		case denied(err):
 			// One read can take several actions, and Azure names the first that is missing.
@@ -237,17 +241,12 @@ func ungranted(permissions []rights.Permission, actions []rights.Action) (missin
 
 // call makes one call to Azure, unless Azure has already throttled an earlier one.
 func (a azureExam) call(call func() error) error {
-	a.throttling.Lock()
-	throttled := a.retryAfter > 0
-	a.throttling.Unlock()
-	if throttled {
+	if a.retryAfter.Load() > 0 {
 		return fault.New(fault.Throttled, "Azure is throttling")
 	}
 	err := call()
 	if fault.Is(err, fault.Throttled) {
-		a.throttling.Lock()
-		defer a.throttling.Unlock()
-		a.retryAfter = fault.Of(err).RetryAfter
+		a.retryAfter.Store(int64(fault.Of(err).RetryAfter))
 	}
 	return err
 }
@@ -274,7 +273,7 @@ func (a azureExam) unanswered(name string, err error, ifNotFound string) {
 	fix := "check the route to Resource Manager, any proxy, HEADCOUNT_CLOUD and HEADCOUNT_ARM_ENDPOINT"
 	switch f := fault.Of(err); {
 	case f.Kind == fault.Throttled:
-		a.warn(name, "not checked, since Azure is throttling", fmt.Sprintf("try again in %s", a.retryAfter))
+		a.warn(name, "not checked, since Azure is throttling", fmt.Sprintf("try again in %s", time.Duration(a.retryAfter.Load())))
 		return
 	case f.Kind == fault.NotFound:
 		fix = ifNotFound

@@ -43,7 +43,7 @@ func (e *exam) checkCluster(ctx context.Context) {
 	}
 	var reached bool
 	if reached, e.clusterAPI = e.checkRights(ctx, use); reached {
-		e.checkNodes(ctx, e.clusterAPI)
+		e.checkNodes(ctx)
 	}
 	e.checkCallers(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"headcount.dev/headcount/api"
@@ -53,7 +54,7 @@ func (d Doctor) Examine(ctx context.Context) (_ api.Checkup, retryAfter time.Dur
 		run(Areas()[n], check)
 	}
 	run("settings", e.checkScaling) // This comes last because it uses what the other checks have found.
-	return With(e.checkup), e.retryAfter
+	return With(e.checkup), time.Duration(e.retryAfter.Load())
 }
 
 // With adds checks to a checkup, and puts all in the order of the report.
@@ -92,8 +93,7 @@ type exam struct {
 	Doctor
 	checkup    api.Checkup
 	area       string
-	throttling sync.Mutex // guards retryAfter while calls run side by side
-	retryAfter time.Duration
+	retryAfter atomic.Int64 // This is a time.Duration. It is atomic because some calls run side by side.
 
 	sets           []pool.Set   // the scale sets of all resource groups, including those that are out of scope
 	listed         bool         // Every resource group could be listed.
@@ -150,5 +150,25 @@ func (e *exam) checkSettings(ctx context.Context) {
 		if notice.Reason == reason.SettingMatchesNothing {
 			e.warn(notice.Name, notice.Message, "correct the setting; the next sweep looks again")
 		}
+	}
+}
+
+// restTime is how long the result of one checkup is reused for every caller.
+const restTime = 20 * time.Second
+
+// Paced returns Examine with a cache, so that the callers of a route cannot use up Azure's rate limits.
+func (d Doctor) Paced() func(context.Context) api.Checkup {
+	var mu sync.Mutex
+	var last api.Checkup
+	var due time.Time
+	return func(ctx context.Context) api.Checkup {
+		mu.Lock()
+		defer mu.Unlock()
+		if !d.Now().Before(due) {
+			// Other callers get this result too, so the checks must go on even if this caller disconnects.
+			checkup, retryAfter := d.Examine(context.WithoutCancel(ctx))
+			last, due = checkup, d.Now().Add(max(restTime, retryAfter))
+		}
+		return last
 	}
 }

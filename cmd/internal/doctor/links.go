@@ -7,14 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/rights"
 	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
+	"headcount.dev/headcount/internal/work"
 )
 
 // linkReaders is how many linked resources are asked about at once. A cluster may have two subnets for each pool.
@@ -34,15 +33,10 @@ type linked struct {
 // checkLinks checks the rights on other resources that headcount needs in order to resize each scalable pool.
 func (a azureExam) checkLinks(ctx context.Context, sets []pool.Set) {
 	links := linksOf(seq.Filter(sets, a.scales))
-	var readers errgroup.Group
-	readers.SetLimit(linkReaders)
-	for _, l := range links {
-		readers.Go(func() error {
-			l.granted, l.err = a.permissions(ctx, asPath(l.id))
-			return nil
-		})
-	}
-	_ = readers.Wait() // No reader returns an error.
+	_ = work.Each(linkReaders, links, func(l *linked) error {
+		l.granted, l.err = a.permissions(ctx, asPath(l.id))
+		return nil // The link has the error.
+	})
 	for _, l := range links {
 		a.reportLink(l)
 	}
@@ -108,9 +102,7 @@ func (a azureExam) checkReservations(ctx context.Context, sets []pool.Set) {
 	}
 	slices.Sort(groups)
 	for _, id := range slices.Compact(groups) {
-		err := a.call(func() error {
-			return a.Azure.Try(ctx, asPath(id)+"/capacityReservations?api-version="+azureid.ComputeVersion)
-		})
+		err := a.try(ctx, asPath(id)+"/capacityReservations?api-version="+azureid.ComputeVersion)
 		switch name := "read reservations in " + nameIn(id); {
 		case denied(err):
 			lacks(a.exam, name, rights.Need[rights.Action]{Optional: "the quota of its pools is known only once Azure refuses"},

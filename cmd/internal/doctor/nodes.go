@@ -21,7 +21,7 @@ type whereabouts struct {
 }
 
 // checkNodes detects that the kubeconfig is for one cluster while the resource groups belong to another.
-func (e *exam) checkNodes(ctx context.Context, clusterAPI bool) {
+func (e *exam) checkNodes(ctx context.Context) {
 	const name = "Nodes belong to the sets"
 	if !e.listed {
 		e.skip(name, "the sets are not known")
@@ -48,7 +48,7 @@ func (e *exam) checkNodes(ctx context.Context, clusterAPI bool) {
 		e.skip(name, "the Nodes may not be listed")
 	case err != nil:
 		e.fail(name, err.Error(), clusterFix)
-	case found.ours == 0 && found.unplaced == 0 && len(found.elsewhere) > 0 && !clusterAPI && !e.allEmpty():
+	case found.ours == 0 && found.unplaced == 0 && len(found.elsewhere) > 0 && !e.clusterAPI && !e.allEmpty():
 		e.fail(name, detail, fix)
 	case len(nodeless) > 0:
 		e.warn(name, detail+"; no Node is in "+text.Some(nodeless), "if those VMs are still starting, wait; otherwise "+fix)

@@ -65,10 +65,7 @@ func printAgentPools(w io.Writer, agents []AgentPool) {
 		if agent.Count != nil {
 			row[2] = fmt.Sprint(*agent.Count)
 		}
-		for n := range row {
-			row[n] = cmp.Or(row[n], "-")
-		}
-		rows = append(rows, row)
+		rows = append(rows, seq.Map(row, func(cell string) string { return cmp.Or(cell, "-") }))
 	}
 	report.Line(w, "")
 	report.Line(w, "Agent pools:")

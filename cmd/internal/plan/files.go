@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ import (
 )
 
 // FromFiles makes a plan from exported files. The simulator serves them to the same code that reads the real Azure.
-func FromFiles(ctx context.Context, paths []string, s settings.Offline, called func()) (Plan, error) {
+func FromFiles(ctx context.Context, paths []string, s settings.Offline, onCall func(method string, status int)) (Plan, error) {
 	state, err := export.Read(paths...)
 	if err != nil {
 		return Plan{}, err
@@ -44,7 +43,7 @@ func FromFiles(ctx context.Context, paths []string, s settings.Offline, called f
 		box, err := sandbox.New(sandbox.Options{
 			Start: time.Now(), Settings: s, Objects: true, Autoscaler: state.Autoscaler,
 			Azure:     sim.Config{Subscription: subscription, Groups: state.Groups[subscription], NoThrottling: true},
-			Transport: func(next http.RoundTripper) http.RoundTripper { return counter{state.Serve(next), called} },
+			Transport: state.Serve, OnCall: onCall,
 		})
 		if err == nil {
 			err = box.Load(ctx, state)
@@ -122,14 +121,4 @@ func (p *Plan) hedgeSizes(state export.State) {
 		shown.Template.Error = fmt.Sprintf("no file describes size %q in %s", set.Size, set.Location)
 		p.Notes = append(p.Notes, fmt.Sprintf("%s: %s, so its template is unknown: add `az vm list-skus -l REGION -r virtualMachines --all`", shown.ID, shown.Template.Error))
 	}
-}
-
-type counter struct {
-	next   http.RoundTripper
-	called func()
-}
-
-func (c counter) RoundTrip(request *http.Request) (*http.Response, error) {
-	c.called()
-	return c.next.RoundTrip(request)
 }

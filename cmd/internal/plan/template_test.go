@@ -25,7 +25,7 @@ func templateOf(t *testing.T, name string, oldNew ...string) *api.Template {
 		t.Fatal(err)
 	}
 	s := settings.Offline{Rules: settings.Rules{Scaling: true, ScaleAKSPools: true}}
-	p, err := plan.FromFiles(t.Context(), []string{path}, s, func() {})
+	p, err := plan.FromFiles(t.Context(), []string{path}, s, nil)
 	if err != nil || len(p.Pools) != 1 || p.Pools[0].Template == nil {
 		t.Fatalf("got the pools %+v, and the error %v", p.Pools, err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"headcount.dev/headcount/events"
 	"headcount.dev/headcount/handlers"
+	"headcount.dev/headcount/internal/seq"
 )
 
 const (
@@ -110,11 +111,7 @@ func Sweep(ctx context.Context, reconciler *handlers.Reconciler, interval time.D
 // Deliver hands the watches' changes straight to the reconciler.
 func Deliver(reconciler *handlers.Reconciler) func(context.Context, []events.Change) error {
 	return func(ctx context.Context, changes []events.Change) error {
-		triggers := make([]events.Trigger, len(changes))
-		for n, change := range changes {
-			triggers[n] = change.Trigger()
-		}
-		_, err := reconciler.Handle(ctx, triggers)
+		_, err := reconciler.Handle(ctx, seq.Map(changes, events.Change.Trigger))
 		return err
 	}
 }

@@ -52,7 +52,7 @@ func (w *Wiring) doctor(s settings.Reconciler, queueURL string) (doctor.Doctor, 
 		return d, err
 	}
 	if queueURL != "" {
-		rechecks, err := w.queue(queueURL, s.State)
+		rechecks, err := w.Queue(queueURL, s.State)
 		if err != nil {
 			return d, err
 		}
@@ -72,29 +72,20 @@ func (w *Wiring) doctor(s settings.Reconciler, queueURL string) (doctor.Doctor, 
 }
 
 // ResourceManager connects Azure's scale sets alone.
-func (w *Wiring) ResourceManager(scope settings.Azure, rules settings.Rules) (*azure.Backend, error) {
-	sets, _, err := w.azureBackends(scope, rules, nil)
+func (w *Wiring) ResourceManager(scope settings.Azure) (*azure.Backend, error) {
+	sets, _, err := w.azureBackends(scope, settings.Rules{}, nil)
 	return sets, err
 }
 
 func (w *Wiring) clusters(d *doctor.Doctor, simulated bool) error {
-	config, err := w.workloadConfig(d.Settings.Cluster, simulated)
-	if config == nil {
+	k, err := w.Kubernetes(d.Settings.Cluster, capi.Options{Probe: true, Cluster: d.Settings.ClusterAPICluster}, simulated)
+	if k.Nodes == nil {
 		return err
 	}
-	if d.Workload, err = kube.New(config); err != nil {
-		return err
+	d.Workload, d.Management, d.Machines = k.Nodes, k.Nodes, k.machines
+	if d.Settings.Managed() {
+		d.Management, err = kube.New(k.management)
 	}
-	if d.Management = d.Workload; d.Settings.Managed() {
-		if config, err = managementConfig(d.Settings.Cluster); err != nil {
-			return err
-		}
-		if d.Management, err = kube.New(config); err != nil {
-			return err
-		}
-	}
-	objects, err := dynamicClient(config)
-	d.Machines = capi.New(objects, capi.Options{Probe: true, Cluster: d.Settings.ClusterAPICluster})
 	return err
 }
 

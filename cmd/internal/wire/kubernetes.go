@@ -21,6 +21,7 @@ type Kubernetes struct {
 	Nodes          *kube.Cluster
 	machines       *capi.Backend
 	kubeletConfigs *kubeletconfig.Client
+	management     *rest.Config // for the cluster of the Machines, which may be that of the Nodes
 	guarding       bool
 }
 
@@ -30,13 +31,12 @@ func (w *Wiring) Kubernetes(s settings.Cluster, machines capi.Options, simulated
 	if workload == nil {
 		return Kubernetes{}, err
 	}
-	management := workload
+	k := Kubernetes{management: workload, guarding: s.KubeletConfig != ""}
 	if s.Managed() {
-		if management, err = managementConfig(s); err != nil {
+		if k.management, err = managementConfig(s); err != nil {
 			return Kubernetes{}, err
 		}
 	}
-	k := Kubernetes{guarding: s.KubeletConfig != ""}
 	if k.Nodes, err = kube.New(workload); err != nil {
 		return Kubernetes{}, err
 	}
@@ -44,7 +44,7 @@ func (w *Wiring) Kubernetes(s settings.Cluster, machines capi.Options, simulated
 	if err != nil {
 		return Kubernetes{}, err
 	}
-	managementObjects, err := dynamicClient(management)
+	managementObjects, err := dynamicClient(k.management)
 	if err != nil {
 		return Kubernetes{}, err
 	}

@@ -18,7 +18,7 @@ import (
 // identifyTime bounds what an API server that hangs adds to the first use of the store.
 const identifyTime = 2 * time.Second
 
-// identify takes nil for no cluster.
+// identify returns the function that says which cluster this is. The cluster is nil if there is no API server to ask.
 func identify(s settings.Reconciler, cluster *kube.Cluster) owner.Identify {
 	bySettings := owner.Claim{Cluster: owner.Cluster{Name: s.NameOfCluster()}, Succeeds: s.FormerCluster}
 	if s.AKSCluster.Name != "" {

@@ -28,7 +28,7 @@ func (w *Wiring) topic(s settings.State) (handlers.Topic, error) {
 	return outgoing, nil
 }
 
-// Store opens a store, whoever its ledger belongs to. The variable is the one to blame. The caller closes the result.
+// Store opens a store, whoever its ledger belongs to. Its errors name the given variable. The caller closes the result.
 func (w *Wiring) Store(variable string, s settings.State) (owner.Place, io.Closer, error) {
 	if !s.InBlobs() {
 		file, err := bolt.Open(s.Store)
@@ -49,11 +49,7 @@ func (w *Wiring) Store(variable string, s settings.State) (owner.Place, io.Close
 }
 
 // Queue connects the Storage Queue.
-func (w *Wiring) Queue(url string, s settings.State) (handlers.Queue, error) {
-	return w.queue(url, s)
-}
-
-func (w *Wiring) queue(url string, s settings.State) (*queue.Queue, error) {
+func (w *Wiring) Queue(url string, s settings.State) (*queue.Queue, error) {
 	credential, err := w.credential(url, s.StorageConnectionString)
 	if err != nil {
 		return nil, err

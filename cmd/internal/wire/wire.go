@@ -4,12 +4,13 @@ package wire
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"k8s.io/utils/clock"
 
 	"headcount.dev/headcount/adapters/aks"
 	"headcount.dev/headcount/adapters/azure"
@@ -34,7 +35,7 @@ func New(log *slog.Logger, name settings.Cloud) *Wiring {
 	})}
 }
 
-// credential is nil for a loopback endpoint, or one that has a key: then no chain is ever built.
+// credential returns nil for an endpoint that is on loopback or has a key, and then never builds Azure's credential chain.
 func (w *Wiring) credential(endpoint, key string) (azcore.TokenCredential, error) {
 	if key != "" || loopback.URL(endpoint) {
 		return nil, nil
@@ -48,14 +49,22 @@ func (w *Wiring) credential(endpoint, key string) (azcore.TokenCredential, error
 
 // Sources connects the sources of truth. The caller adds the store, the queue and the observer.
 func (w *Wiring) Sources(scope settings.Azure, rules settings.Rules, kubernetes Kubernetes, onCall func(method string, status int)) (jobs.Deps, error) {
-	if scope.Unused() {
-		return w.clusterAPIAlone(kubernetes)
+	deps := jobs.Deps{Deps: handlers.Deps{Clock: clock.RealClock{}, Log: w.log}}
+	if kubernetes.Nodes != nil {
+		deps.Cluster, deps.Statuses, deps.KubeletConfigs = kubernetes.Nodes, kubernetes.Nodes, kubernetes.kubeletConfigs
+	}
+	if scope.Unused() { // There are no VMs to read, so the settings refuse the jobs that would read them.
+		if kubernetes.Nodes == nil {
+			return jobs.Deps{}, settings.Wrong("KUBECONFIG", "without Azure all pools are Cluster API's, and there is no cluster; run in one, or name one")
+		}
+		deps.Backends = []handlers.Backend{kubernetes.machines}
+		return deps, nil
 	}
 	sets, pools, err := w.azureBackends(scope, rules, onCall)
 	if err != nil {
 		return jobs.Deps{}, err
 	}
-	deps := jobs.Deps{Deps: handlers.Deps{Backends: []handlers.Backend{sets}, Compute: sets, Clock: wallClock{}, Log: w.log}}
+	deps.Backends, deps.Compute = []handlers.Backend{sets}, sets
 	if pools != nil {
 		deps.Backends[0], deps.AKSCluster = pools, pools
 	}
@@ -63,20 +72,8 @@ func (w *Wiring) Sources(scope settings.Azure, rules settings.Rules, kubernetes 
 		w.log.Warn("there is no cluster to talk to: no Node is annotated, and no instance is reported as a creation error")
 		return deps, nil
 	}
-	deps.Cluster, deps.Statuses, deps.KubeletConfigs = kubernetes.Nodes, kubernetes.Nodes, kubernetes.kubeletConfigs
 	deps.Backends = []handlers.Backend{kubernetes.machines.Shadow(deps.Backends[0]), kubernetes.machines}
 	return deps, nil
-}
-
-// clusterAPIAlone has no VMs to read, so the settings refuse the jobs that would.
-func (w *Wiring) clusterAPIAlone(kubernetes Kubernetes) (jobs.Deps, error) {
-	if kubernetes.Nodes == nil {
-		return jobs.Deps{}, settings.Wrong("KUBECONFIG", "without Azure all pools are Cluster API's, and there is no cluster; run in one, or name one")
-	}
-	return jobs.Deps{Deps: handlers.Deps{
-		Backends: []handlers.Backend{kubernetes.machines}, Cluster: kubernetes.Nodes,
-		Clock: wallClock{}, Log: w.log,
-	}, Statuses: kubernetes.Nodes, KubeletConfigs: kubernetes.kubeletConfigs}, nil
 }
 
 // azureBackends connects the scale sets and, if an AKS cluster is named, its agent pools. Without one, pools is nil.
@@ -101,7 +98,24 @@ func (w *Wiring) azureOptions(scope settings.Azure, rules settings.Rules) azure.
 	}
 }
 
-type wallClock struct{}
+// cloudOf gives a cloud's authority and Resource Manager. The SDKs ask for the same Storage and Event Grid
+// scopes in every cloud, AKS has one application ID, and those services' hosts come from the settings.
+func cloudOf(name settings.Cloud) cloud.Configuration {
+	switch name {
+	case settings.AzureUSGovernment:
+		return cloud.AzureGovernment
+	case settings.AzureChina:
+		return cloud.AzureChina
+	default:
+		return cloud.AzurePublic
+	}
+}
 
-func (wallClock) Now() time.Time        { return time.Now() }
-func (wallClock) Sleep(d time.Duration) { time.Sleep(d) }
+// chainOptions lets AZURE_AUTHORITY_HOST win, which the SDK reads only if it is given no cloud.
+func chainOptions(c cloud.Configuration) *azidentity.DefaultAzureCredentialOptions {
+	options := &azidentity.DefaultAzureCredentialOptions{}
+	if os.Getenv("AZURE_AUTHORITY_HOST") == "" {
+		options.Cloud = c
+	}
+	return options
+}
