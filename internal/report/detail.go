@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,11 +41,7 @@ func Pool(w io.Writer, v api.Pool, quotas ...api.Quota) {
 		rows = slices.Insert(rows, 1, []string{"Cluster:", v.Cluster})
 	}
 	Table(w, "", rows)
-	var problems []string
-	for _, problem := range v.Problems {
-		problems = append(problems, withReason(problem.Message, problem.Reason+", since "+stamp(problem.Since)))
-	}
-	List(w, "Warnings", problems)
+	List(w, "Warnings", seq.Map(v.Problems, func(p api.Problem) string { return withReason(p.Message, p.Reason+", since "+stamp(p.Since)) }))
 	List(w, "Notes", v.Notes)
 	headroom(w, seq.Filter(quotas, func(q api.Quota) bool { return slices.Contains(q.Pools, v.ID) }))
 
@@ -69,7 +67,7 @@ func Pool(w io.Writer, v api.Pool, quotas ...api.Quota) {
 		operations = append(operations, []string{o.Kind, what, string(o.Stage), stamp(o.Since)})
 	}
 	for _, change := range slices.Backward(v.History) {
-		history = append(history, []string{stamp(change.At), fmt.Sprintf("%d -> %d", change.From, change.To), number(change.Observed), change.Cause})
+		history = append(history, []string{stamp(change.At), fmt.Sprintf("%d -> %d", change.From, change.To), strconv.Itoa(change.Observed), change.Cause})
 	}
 	section(w, "Instances", []string{"INSTANCE", "PHASE", "NODE", "ERROR"}, instances)
 	section(w, "Options", []string{"OPTION", "VALUE", "FROM TAG"}, options)
@@ -80,4 +78,24 @@ func Pool(w io.Writer, v api.Pool, quotas ...api.Quota) {
 
 func stamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
+}
+
+// template prints the Node that the autoscaler expects of an empty pool, and where each part came from.
+func template(w io.Writer, t *api.Template) {
+	if t == nil {
+		return
+	}
+	var rows [][]string
+	add := func(part string, values map[string]string, sources map[string]api.Source) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			rows = append(rows, []string{part, key + "=" + values[key], orDash(string(sources[key]))})
+		}
+	}
+	add("capacity", t.Capacity, t.Sources.Capacity)
+	add("allocatable", t.Allocatable, t.Sources.Allocatable)
+	for _, taint := range slices.SortedFunc(slices.Values(t.Taints), func(a, b api.Taint) int { return cmp.Compare(a.Key, b.Key) }) {
+		rows = append(rows, []string{"taint", taint.Key + "=" + taint.Value + ":" + taint.Effect, orDash(string(t.Sources.Taints[taint.Key]))})
+	}
+	add("label", t.Labels, t.Sources.Labels)
+	section(w, "Template", []string{"PART", "VALUE", "FROM"}, rows)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strconv"
 
 	"headcount.dev/headcount/api"
 )
@@ -30,7 +31,7 @@ func reachWithCause(v api.Pool) string {
 func headroom(w io.Writer, quotas []api.Quota) {
 	var rows [][]string
 	for _, q := range quotas {
-		rows = append(rows, []string{q.Region, q.Name, number(q.Limit), number(q.Used), number(max(0, q.Limit-q.Used)), number(q.AtMaximum)})
+		rows = append(rows, []string{q.Region, q.Name, strconv.Itoa(q.Limit), strconv.Itoa(q.Used), strconv.Itoa(max(0, q.Limit-q.Used)), strconv.Itoa(q.AtMaximum)})
 	}
 	section(w, "Quota, in cores", []string{"REGION", "QUOTA", "LIMIT", "USED", "LEFT", "AT THE MAXIMUMS"}, rows)
 }

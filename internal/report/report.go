@@ -2,11 +2,13 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"headcount.dev/headcount/handlers/nodewriter"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/reason"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -40,10 +43,7 @@ func Line(w io.Writer, format string, args ...any) {
 func Table(w io.Writer, indent string, rows [][]string) {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
-		cells := make([]string, len(row))
-		for n, cell := range row {
-			cells[n] = text.Printable(cell)
-		}
+		cells := seq.Map(row, text.Printable)
 		_, _ = fmt.Fprintln(table, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}
 	_ = table.Flush()
@@ -63,8 +63,8 @@ func Pools(w io.Writer, overview api.Overview) {
 		rows := [][]string{{"POOL", "TARGET", "OBSERVED", "EXPECTED", "MIN", "MAX", "REACHABLE", "PHASES", "AGE", "WARNINGS", "SCALES", "VM"}}
 		for _, v := range overview.Pools {
 			low, high := bounds(v)
-			rows = append(rows, []string{string(v.ID), number(v.TargetSize), number(v.ObservedCapacity), number(v.ExpectedNodes),
-				low, high, reach(v), Phases(v), age(v.AgeSeconds), number(len(v.Problems)), scales(v), vm(v)})
+			rows = append(rows, []string{string(v.ID), strconv.Itoa(v.TargetSize), strconv.Itoa(v.ObservedCapacity), strconv.Itoa(v.ExpectedNodes),
+				low, high, reach(v), Phases(v), age(v.AgeSeconds), strconv.Itoa(len(v.Problems)), scales(v), vm(v)})
 		}
 		Table(w, "", rows)
 	}
@@ -129,11 +129,7 @@ func Changes(changes []handlers.Change) []string {
 		}
 		names[k] = append(names[k], change.Node+change.Object)
 	}
-	lines := make([]string, len(order))
-	for n, k := range order {
-		lines[n] = fmt.Sprintf("%s %s: %s", k.action, text.Some(names[k]), k.what)
-	}
-	return lines
+	return seq.Map(order, func(k kind) string { return fmt.Sprintf("%s %s: %s", k.action, text.Some(names[k]), k.what) })
 }
 
 func section(w io.Writer, title string, header []string, rows [][]string) {
@@ -149,22 +145,14 @@ func section(w io.Writer, title string, header []string, rows [][]string) {
 
 // List prints a titled list, if there is anything in it.
 func List(w io.Writer, title string, lines []string) {
-	section(w, title, nil, column(lines))
-}
-
-func column(lines []string) [][]string {
-	rows := make([][]string, len(lines))
-	for n, line := range lines {
-		rows[n] = []string{line}
-	}
-	return rows
+	section(w, title, nil, slices.Collect(slices.Chunk(lines, 1)))
 }
 
 func bounds(v api.Pool) (low, high string) {
 	if v.MaxSize == 0 && !v.Scalable {
 		return "-", "-"
 	}
-	return number(v.MinSize), number(v.MaxSize)
+	return strconv.Itoa(v.MinSize), strconv.Itoa(v.MaxSize)
 }
 
 // scales says in a word or two whether headcount scales a pool.
@@ -191,13 +179,6 @@ func age(seconds int) string {
 	return duration.HumanDuration(time.Duration(seconds) * time.Second)
 }
 
-func number(n int) string {
-	return fmt.Sprint(n)
-}
-
 func orDash(s string) string {
-	if s == "" {
-		return "-"
-	}
-	return s
+	return cmp.Or(s, "-")
 }

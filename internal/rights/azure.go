@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"headcount.dev/headcount/internal/azureid"
+	"headcount.dev/headcount/internal/seq"
 )
 
 // Action is one of Azure's rights.
@@ -91,11 +92,8 @@ func Azure(u Use) []Need[Action] {
 	})
 }
 
-func untried(names ...string) (actions []Action) {
-	for _, name := range names {
-		actions = append(actions, Action{Name: name})
-	}
-	return actions
+func untried(names ...string) []Action {
+	return seq.Map(names, func(name string) Action { return Action{Name: name} })
 }
 
 // Permission is what one role assignment gives.

@@ -3,8 +3,10 @@ package settings
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +35,26 @@ func (s Agent) check() error {
 
 func (s Plan) check() error {
 	return errors.Join(s.Azure.check(s.Rules), s.Rules.check(), s.AKSCluster.In(s.SubscriptionID), s.Cluster.check(), oneCluster(s.Rules, s.Cluster))
+}
+
+func (s Cleanup) check() error {
+	return errors.Join(s.Cluster.check(), oneCluster(Rules{ClusterAPICluster: s.ClusterAPICluster}, s.Cluster))
+}
+
+// check does not require a store, because doctor can check the rights before a store exists.
+func (s Doctor) check() error {
+	if s.Store == "" {
+		s.Store = os.DevNull
+	}
+	return errors.Join(s.Serve.check(), checkURL("HEADCOUNT_QUEUE", s.Queue))
+}
+
+func (Pod) check() error { return nil }
+
+func (Move) check() error { return nil }
+
+func (s Verify) check() error {
+	return checkURL("HEADCOUNT_ARM_ENDPOINT", s.ARMEndpoint)
 }
 
 func (Status) check() error { return nil }
@@ -153,4 +175,10 @@ func checkAddress(variable, address string) (local bool, err error) {
 		return false, Wrong(variable, "%q is not of the form host:port", address)
 	}
 	return loopback.Host(host), nil
+}
+
+// In refuses a cluster of another subscription, which is out of scope.
+func (c AKSCluster) In(subscription string) error {
+	return require("HEADCOUNT_AKS_CLUSTER", c.Name == "" || subscription == "" || strings.EqualFold(c.Subscription, subscription),
+		fmt.Sprintf("the cluster is in subscription %s, and must be in %s", c.Subscription, subscription))
 }

@@ -2,7 +2,10 @@
 package settings
 
 import (
+	"cmp"
+	"errors"
 	"log/slog"
+	"strings"
 	"time"
 )
 
@@ -138,4 +141,56 @@ type Status struct {
 	Listen    string `envconfig:"HEADCOUNT_LISTEN" default:"127.0.0.1:8080" desc:"address of headcount serve, if there is no HEADCOUNT_APP_URL"`
 	Token     string `envconfig:"HEADCOUNT_TOKEN" desc:"bearer token of headcount serve"`
 	ReadToken string `envconfig:"HEADCOUNT_READ_TOKEN" desc:"can replace HEADCOUNT_TOKEN for reading"`
+}
+
+// Cleanup is the settings of the cleanup command.
+type Cleanup struct {
+	Cluster
+	Cloud             Cloud  `envconfig:"HEADCOUNT_CLOUD" default:"AzurePublic" desc:"where to sign in for HEADCOUNT_KUBE_SERVER"`
+	ClusterAPICluster string `envconfig:"HEADCOUNT_CLUSTER_API_CLUSTER" desc:"[namespace/]name of the Cluster whose Machines are ours"`
+}
+
+// Doctor is the settings that the doctor command checks: those of serve or, with a queue, of functions.
+type Doctor struct {
+	Serve
+	Queue string `envconfig:"HEADCOUNT_QUEUE" desc:"URL of the queue; if it is set, doctor checks the settings as those of a Functions app"`
+}
+
+// Pod is the settings that doctor checks where it runs, even if a running headcount checks the others.
+type Pod struct {
+	App
+	Server
+}
+
+// Move is the settings of the move-ledger command: how to reach the stores, and which cluster this is.
+type Move struct {
+	Cloud                   Cloud       `envconfig:"HEADCOUNT_CLOUD" default:"AzurePublic" desc:"AzurePublic, AzureUSGovernment or AzureChina"`
+	StorageConnectionString string      `envconfig:"HEADCOUNT_STORAGE_CONNECTION_STRING" desc:"for the container, instead of the identity"`
+	ClusterName             ClusterName `envconfig:"HEADCOUNT_CLUSTER_NAME" desc:"identifies the cluster if its API server cannot"`
+	AKSCluster              AKSCluster  `envconfig:"HEADCOUNT_AKS_CLUSTER" desc:"resource ID of the AKS cluster, for the same purpose"`
+	FormerCluster           string      `envconfig:"HEADCOUNT_FORMER_CLUSTER" desc:"ID of a cluster that this one replaces, whose ledger it may take over"`
+}
+
+// Of returns the settings that headcount would have on one of the two stores. Errors name the command's argument, FROM or TO.
+func (s Move) Of(argument, store string) (Reconciler, error) {
+	r := Reconciler{
+		State: State{Store: store, StorageConnectionString: s.StorageConnectionString, FormerCluster: s.FormerCluster},
+		Rules: Rules{ClusterName: s.ClusterName, AKSCluster: s.AKSCluster},
+	}
+	if wrong, ok := errors.AsType[*Error](r.State.check()); ok {
+		return r, Wrong(argument, "%s", wrong.Problem)
+	}
+	return r, nil
+}
+
+// Verify is the settings of the verify-azure command.
+type Verify struct {
+	Cloud       Cloud  `envconfig:"HEADCOUNT_CLOUD" default:"AzurePublic" desc:"AzurePublic, AzureUSGovernment or AzureChina"`
+	ARMEndpoint string `envconfig:"HEADCOUNT_ARM_ENDPOINT" desc:"default is the cloud's; a loopback URL gets a dummy token"`
+}
+
+// NameOfCluster is HEADCOUNT_CLUSTER_NAME, or else the name of the AKS or Cluster API cluster. It may be empty.
+func (r Rules) NameOfCluster() string {
+	afterNamespace := r.ClusterAPICluster[strings.LastIndex(r.ClusterAPICluster, "/")+1:]
+	return cmp.Or(string(r.ClusterName), r.AKSCluster.Name, afterNamespace)
 }

@@ -5,11 +5,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"headcount.dev/headcount/internal/azureid"
 	"headcount.dev/headcount/internal/pool"
 )
 
@@ -115,5 +118,76 @@ func (b *Base64) Decode(value string) (err error) {
 	if *b, err = base64.StdEncoding.DecodeString(value); err != nil {
 		return errors.New("it is not base64")
 	}
+	return nil
+}
+
+// AKSCluster is a cluster's resource ID. The zero value is none.
+type AKSCluster struct {
+	azureid.Cluster
+}
+
+// UnmarshalText reads the ID as az prints it, with or without the quotes.
+func (c *AKSCluster) UnmarshalText(value []byte) error {
+	id := path.Clean("/" + strings.Trim(string(value), "\ufeff\"' \t\r\n"))
+	cluster, _, ok := azureid.ParseCluster(id)
+	if !ok || !strings.EqualFold(id, cluster.String()) || strings.ContainsAny(id, notInIDs) {
+		return fmt.Errorf("%.200q is not the resource ID of an AKS cluster; az aks show --query id --output tsv prints it", value)
+	}
+	c.Cluster = cluster
+	return nil
+}
+
+// ConfigMap is namespace/name. The zero value is none.
+type ConfigMap string
+
+// UnmarshalText reads namespace/name, or off.
+func (c *ConfigMap) UnmarshalText(value []byte) error {
+	given := strings.ToLower(strings.TrimSpace(string(value)))
+	namespace, name, _ := strings.Cut(given, "/")
+	switch {
+	case given == "off":
+		*c = ""
+	case len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0:
+		return fmt.Errorf("%.200q is neither off nor a ConfigMap's namespace/name, such as kube-system/cluster-autoscaler-status", value)
+	default:
+		*c = ConfigMap(given)
+	}
+	return nil
+}
+
+// Cloud is one of Azure's clouds. The zero value is the public one.
+type Cloud int
+
+// The clouds.
+const (
+	AzurePublic Cloud = iota
+	AzureUSGovernment
+	AzureChina
+)
+
+// UnmarshalText also takes the names that az and the autoscaler use.
+func (c *Cloud) UnmarshalText(name []byte) error {
+	switch strings.TrimSuffix(strings.ToLower(string(name)), "cloud") {
+	case "azurepublic", "azure":
+		*c = AzurePublic
+	case "azureusgovernment":
+		*c = AzureUSGovernment
+	case "azurechina":
+		*c = AzureChina
+	default:
+		return fmt.Errorf("%q is not AzurePublic, AzureUSGovernment or AzureChina", name)
+	}
+	return nil
+}
+
+// ClusterName is what people call the cluster. It allows only characters that are safe in a metric, a page and an event.
+type ClusterName string
+
+// UnmarshalText takes any name that AKS or Cluster API would give a cluster.
+func (n *ClusterName) UnmarshalText(value []byte) error {
+	if !regexp.MustCompile(`^[A-Za-z0-9][-._A-Za-z0-9]{0,62}$`).Match(value) {
+		return fmt.Errorf("%.80q is not a name of at most 63 letters, digits, dots, dashes and underscores", value)
+	}
+	*n = ClusterName(value)
 	return nil
 }
