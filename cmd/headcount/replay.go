@@ -26,7 +26,7 @@ func replayCommand() *cobra.Command {
 	})
 	format := outputFlag(command)
 	states := command.Flags().StringArray("state", nil, "exported `FILE` or directory to start from; repeatable")
-	behaviour := command.Flags().String("behaviour", "", "what the capacity counts: counted, uncounted, rollback or lagging")
+	behaviour := command.Flags().String("behaviour", "", "what the capacity counts: counted, uncounted, rollback, lagging or unlisted")
 	command.RunE = func(command *cobra.Command, files []string) (err error) {
 		var o replay.Options
 		if o.Settings, err = settings.Load[settings.Offline](); err != nil {

@@ -43,7 +43,7 @@ func simCommand() *cobra.Command {
 	flags.StringVar(&listen, "listen", "127.0.0.1:8081", "loopback address to serve on")
 	flags.StringArrayVar(&states, "state", nil, "exported `FILE` or directory to start from; repeatable")
 	flags.BoolVar(&empty, "empty", false, "start without the example sets")
-	flags.StringVar(&behaviour, "behaviour", string(sim.Counted), "what the capacity counts: counted, uncounted, rollback or lagging")
+	flags.StringVar(&behaviour, "behaviour", string(sim.Counted), "what the capacity counts: counted, uncounted, rollback, lagging or unlisted")
 	flags.IntVar(&config.PageSize, "page-size", 100, "VMs per page")
 	flags.BoolVar(&config.NoThrottling, "no-throttling", false, "leave out Azure's request buckets")
 	flags.StringArrayVar(&denied, "deny", nil, "an `ACTION` that the caller lacks, such as Microsoft.Compute/skus/read; repeatable")
