@@ -22,3 +22,12 @@ func TestFilter(t *testing.T) {
 		t.Errorf("it allocates %v times when nothing matches", n)
 	}
 }
+
+// The simulator's replies rely on an empty list being [] in JSON, and not null.
+func TestMap(t *testing.T) {
+	for _, c := range []struct{ items, want []int }{{nil, []int{}}, {[]int{1, 2}, []int{2, 4}}} {
+		if got := Map(c.items, func(n int) int { return 2 * n }); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%v: got %#v, want %#v", c.items, got, c.want)
+		}
+	}
+}
