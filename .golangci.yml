@@ -27,8 +27,8 @@ linters:
     - unparam
     - unused
   settings:
-    # Imports point down: cmd, simulator, functions, adapters, handlers, events, record, history, size, supply, nodes, pace, pool, api.
-    # The leaves internal/fault, internal/seq and internal/text are open to all.
+    # Imports point down: cmd, simulator, functions, adapters, jobs, handlers, events, view, remedy, record, kind, history,
+    # size, supply, nodes, pace, pool, api. The leaves internal/{fault,reason,seq,text} are open to all.
     depguard:
       rules:
         product:
@@ -63,6 +63,18 @@ linters:
           files: ["!$test", "${base-path}/events/**", "${base-path}/internal/**", "!${base-path}/internal/{settings,report}/**"]
           deny:
             - { pkg: headcount.dev/headcount/handlers, desc: imports point down from handlers }
+        below-jobs:
+          files: ["!$test", "${base-path}/handlers/**", "!${base-path}/handlers/jobs/jobs.go"]
+          deny:
+            - { pkg: headcount.dev/headcount/handlers/jobs, desc: only the list in jobs.go names a job }
+        no-kind:
+          files: ["!$test", "${base-path}/handlers/**", "${base-path}/internal/record/**", "${base-path}/internal/remedy/*.go"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/kind/, desc: ask the pool's size.Kind or its Traits }
+        no-remedy:
+          files: ["!$test", "${base-path}/handlers/**", "${base-path}/internal/remedy/**", "!${base-path}/handlers/remedies.go"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/remedy/, desc: only the list in remedies.go names a remedy }
         no-sdks:
           list-mode: lax
           files: ["!$test", "${base-path}/functions/**", "${base-path}/handlers/**", "${base-path}/events/**"]
@@ -74,7 +86,7 @@ linters:
             - { pkg: go.etcd.io/bbolt, desc: SDK types stop in adapters }
         pure:
           list-mode: lax
-          files: ["!$test", "${base-path}/internal/{record,history,size,supply,nodes,pace,pool}/**", "${base-path}/api/**"]
+          files: ["!$test", "${base-path}/internal/{view,remedy,record,kind,history,size,supply,nodes,pace,pool}/**", "${base-path}/api/**"]
           allow:
             - github.com/Azure/azure-sdk-for-go/sdk/azcore/arm$ # resource IDs
             - k8s.io/apimachinery/pkg/api/resource$ # quantities
@@ -84,6 +96,10 @@ linters:
             - headcount.dev/headcount/internal/fault$
             - headcount.dev/headcount/internal/text$
             - headcount.dev/headcount/internal/seq$
+            - headcount.dev/headcount/internal/reason$
+            - headcount.dev/headcount/internal/remedy
+            - headcount.dev/headcount/internal/record$
+            - headcount.dev/headcount/internal/kind
             - headcount.dev/headcount/internal/history$
             - headcount.dev/headcount/internal/size$
             - headcount.dev/headcount/internal/supply$
@@ -103,17 +119,29 @@ linters:
             - { pkg: k8s.io, desc: the rules use no SDK }
             - { pkg: sigs.k8s.io, desc: the rules use no SDK }
             - { pkg: headcount.dev/headcount, desc: the rules are the bottom layer }
+        below-remedy:
+          files: ["!$test", "${base-path}/internal/{record,kind,history,size,supply,nodes,pace,pool}/**", "${base-path}/api/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/remedy, desc: imports point down from remedy }
+        below-record:
+          files: ["!$test", "${base-path}/internal/{kind,history,size,supply,nodes,pace,pool}/**", "${base-path}/api/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/record, desc: imports point down from record }
+        below-kind:
+          files: ["!$test", "${base-path}/internal/{history,size,supply,nodes,pace,pool}/**", "${base-path}/api/**"]
+          deny:
+            - { pkg: headcount.dev/headcount/internal/kind, desc: the size rules name no backend }
         below-size:
           files: ["!$test", "${base-path}/internal/{supply,nodes,pace,pool}/**", "${base-path}/api/**"]
           deny:
             - { pkg: headcount.dev/headcount/internal/size, desc: imports point down from size }
             - { pkg: headcount.dev/headcount/internal/nodes, desc: imports point down from nodes }
         without-pacing:
-          files: ["${base-path}/internal/{size,supply,nodes,pool}/**", "${base-path}/api/**"]
+          files: ["!$test", "${base-path}/internal/{kind,size,supply,nodes,pool}/**", "${base-path}/api/**"]
           deny:
             - { pkg: headcount.dev/headcount/internal/pace, desc: record joins the rules with the pacing }
         without-supply:
-          files: ["!$test", "${base-path}/internal/{size,nodes,pace,pool}/**", "${base-path}/api/**"]
+          files: ["!$test", "${base-path}/internal/{kind,size,nodes,pace,pool}/**", "${base-path}/api/**"]
           deny:
             - { pkg: headcount.dev/headcount/internal/supply, desc: record joins the rules with the supply }
         api:
@@ -139,7 +167,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - { linters: [forbidigo], path-except: ^(internal/(record|history|size|supply|nodes|pace|pool)|api)/ }
+      - { linters: [forbidigo], path-except: ^(internal/(view|remedy|record|kind|history|size|supply|nodes|pace|pool)|api)/ }
       - { linters: [forbidigo], path: _test\.go$ }
       # Tests run programs, write files and use made-up keys, all their own.
       - { linters: [gosec], path: (_test\.go$|^internal/testenv/) }
