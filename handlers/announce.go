@@ -12,13 +12,14 @@ import (
 )
 
 const (
-	// publishTime is all that a topic which is down can cost a pass, once per back-off.
+	// publishTime is the longest that a pass waits for the topic. After a failure, passes skip it until a back-off has passed.
 	publishTime = 5 * time.Second
 	// publishBatch keeps a request far below Event Grid's megabyte.
 	publishBatch = 250
 )
 
-// announce reports the notices that the cluster has not been told, and returns the keys of those it has.
+// announce creates a Kubernetes Event for each notice that has not been reported yet. It returns the keys of all those that now
+// have been.
 func (b *base) announce(ctx context.Context, notices []api.Notice, reported []string) ([]string, error) {
 	var told []string
 	var err error

@@ -66,10 +66,10 @@ type ReadOptions struct {
 	Links bool
 }
 
-// Compute is the part of Azure Compute that belongs to no one pool: single VMs, sizes and quota. It reads afresh.
-// A call about a VM fails with api.Disabled if that VM is out of scope.
+// Compute is the part of Azure Compute that belongs to no one pool: single VMs, VM sizes and quota. It never answers from a
+// cache. A call about a VM that is out of scope fails with api.Disabled.
 type Compute interface {
-	// Exists reports false only when the VM is confirmed absent.
+	// Exists reports false only if Azure says that the VM does not exist.
 	Exists(ctx context.Context, providerID string) (bool, error)
 	Identify(ctx context.Context, providerID string) (nodes.Identity, error)
 	Instance(ctx context.Context, providerID string) (pool.Instance, error)

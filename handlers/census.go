@@ -14,10 +14,11 @@ import (
 	"headcount.dev/headcount/internal/size"
 )
 
-// censusTime is all that a slow API server can cost a request that needs no proof from it.
+// censusTime is the longest that an increase waits for the API server. It can do without the Nodes, whereas a delete cannot.
 const censusTime = 5 * time.Second
 
-// census reads the Nodes when first asked. It has no index if there is no cluster or it cannot be read.
+// census returns the invocation's snapshot of the Nodes, and reads them when first asked. The snapshot has no index if there is
+// no cluster, or if the cluster cannot be read.
 func (in *invocation) census(ctx context.Context, live bool) (nodes.Census, error) {
 	in.censusMu.Lock()
 	defer in.censusMu.Unlock()
@@ -46,21 +47,22 @@ func (in *invocation) takeCensus(ctx context.Context, live bool) (census nodes.C
 	return census, nil
 }
 
-// loseCensus gives the invocation's passes a failure in place of a census.
+// loseCensus makes the rest of the invocation treat the Nodes as unreadable.
 func (in *invocation) loseCensus(err error) {
 	in.censusMu.Lock()
 	defer in.censusMu.Unlock()
 	in.looked, in.seen, in.censusErr = true, nodes.Census{}, err
 }
 
-// forgetCensus makes the next census look again.
+// forgetCensus drops the snapshot, so that the Nodes are read again.
 func (in *invocation) forgetCensus() {
 	in.censusMu.Lock()
 	defer in.censusMu.Unlock()
 	in.looked = false
 }
 
-// readNodes takes a census that is as fresh as the request and these instances need. A failure shows in the record.
+// readNodes returns a snapshot of the Nodes. It is live if the request is a delete, or if one of these instances could become a
+// creation error. A failure is not returned, because the record shows it.
 func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.Census {
 	if p.why.cause.Scales() && !p.why.request.Deletes {
 		var cancel context.CancelFunc
@@ -69,7 +71,8 @@ func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.C
 	}
 	proof := p.why.request.Deletes || size.NeedsProof(&p.doc.Value.State, instances)
 	census, _ := p.in.census(ctx, proof)
-	// A record notes whether its snapshot was proof. Without this line each whole list, and the sweep after it, would rewrite them all.
+	// A record stores whether its snapshot was live. If a snapshot counted as live whenever it happened to be, each full list and
+	// the sweep after it would rewrite every record.
 	census.Live = census.Live && (proof || !census.RarelyLive)
 	return census
 }

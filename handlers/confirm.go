@@ -10,17 +10,17 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// A sweep does not write the record of a pool that has not changed. It notes the time in the group's
-// document, so whatever shows or judges a pool's age must look there too.
+// A sweep does not write the record of a pool that has not changed. It only notes the time in the group's document. So any code
+// that needs a pool's age must read that document too.
 
-// unchanged says when a group's pools were last seen to be as their records have them.
-// It names only the exceptions, because each scaling request reads it.
+// unchanged says when a sweep last found a group's pools unchanged. It has one time for all of them and names only the
+// exceptions, because each scaling request reads it.
 type unchanged struct {
 	At     time.Time                       `json:"unchangedAt,omitzero"`
 	Except map[pool.ID]record.Confirmation `json:"confirmed,omitempty"` // Up to format 5, this named every pool.
 }
 
-// of returns what is known of one pool. That is nothing if its record has a newer reading.
+// of returns when one pool was last found unchanged. The result is zero if the pool's record has a newer reading.
 func (u unchanged) of(rec *record.Record) record.Confirmation {
 	c, excepted := u.Except[rec.State.ID]
 	if !excepted && u.At.After(rec.State.ObservedAt) {
@@ -50,7 +50,8 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 	})
 }
 
-// confirmed returns a record with its true age, for a view. If its group cannot be read, it only looks older.
+// confirmed returns a copy of the record with its true age. If the group's document cannot be read, the pool only looks older
+// than it is.
 func (b *base) confirmed(ctx context.Context, rec *record.Record) *record.Record {
 	if b.env().Age(rec.State.ObservedAt) < time.Second {
 		return rec // as after most scaling requests, which need not pay for another read

@@ -18,7 +18,7 @@ type Deps struct {
 	Cache    *ledger.Cache // the one that Store reads through, or nil
 	Queue    Queue
 	Backends []Backend
-	Compute  Compute // nil if all pools are Cluster API's
+	Compute  Compute // nil if no pool's VMs can be read from Azure
 	Cluster  Cluster // nil if there is none
 	Topic    Topic   // nil if there is none
 	Observer Observer

@@ -28,19 +28,19 @@ const (
 	Failed    Outcome = "failed"
 )
 
-// agenda is a batch of events, merged by what they are about.
+// agenda is the work that a batch of events asks for, merged by pool, group and job.
 type agenda struct {
 	pools  map[pool.ID]prompt
 	groups map[string]prompt
 	jobs   map[string]Job
 	owners map[pool.Key]pool.ID // loaded when first needed
-	loose  map[string][]pool.ID // by group, the pools whose instances' IDs name no set
+	loose  map[string][]pool.ID // the Flexible sets of each group; the ID of such a set's VM does not name the set
 
 	parentCalls []events.Trigger // the calls on the sets' parents, for the history
 }
 
-// Handle does what a batch of events asks, and returns each one's outcome. With no error, all of the
-// work is done or durably queued; with one, the rest of the batch has still been done.
+// Handle does what a batch of events asks for, and returns the outcome of each. If there is no error, all of the work is done or
+// durably queued. If there is one, the rest of the batch has still been done.
 func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]Outcome, error) {
 	in := r.invoke()
 	a := &agenda{pools: map[pool.ID]prompt{}, groups: map[string]prompt{}, jobs: map[string]Job{}}
@@ -86,7 +86,7 @@ func (b *base) inScope(t events.Trigger) bool {
 		(t.Pool == "" || t.Pool.Valid()) && b.backend(t.Group) != nil
 }
 
-// route puts a trigger's work on the agenda.
+// route adds the work that one event asks for.
 func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Outcome {
 	if t.Kind == events.Malformed {
 		return Malformed
@@ -138,7 +138,7 @@ func (in *invocation) loadOwners(ctx context.Context, a *agenda) error {
 	return err
 }
 
-// carryOut visits the agenda's pools, then looks for new sets in its groups, and then runs its jobs.
+// carryOut first visits the pools, then looks for new sets in the groups, and then runs the jobs.
 func (in *invocation) carryOut(ctx context.Context, a *agenda) error {
 	var mu sync.Mutex
 	poolErr := work.Each(in.config.Workers, slices.Sorted(maps.Keys(a.pools)), func(id pool.ID) error {
@@ -151,7 +151,7 @@ func (in *invocation) carryOut(ctx context.Context, a *agenda) error {
 			return in.visit(ctx, doc, why)
 		}
 		in.history.AddLate(ctx, id, why.announced)
-		// An unknown set may be someone else's. Its group's list tells, without a call on the set itself.
+		// An unknown set may be someone else's. Listing its group shows whether it is ours, without a call on the set itself.
 		mu.Lock()
 		defer mu.Unlock()
 		if why.backendChanged {

@@ -22,12 +22,12 @@ type groupState struct {
 
 	unchanged
 	SweptAt  time.Time `json:"sweptAt,omitzero"`
-	CalledAt time.Time `json:"calledAt,omitzero"` // by the autoscaler, as the processes that swept knew it
+	CalledAt time.Time `json:"calledAt,omitzero"` // the autoscaler's last call, as far as the processes that swept knew
 
 	Reported []string `json:"reported,omitempty"` // It has the key of the Event about a failed list, while the list goes on failing.
 }
 
-// groupPass is one look at one group.
+// groupPass is a pass over one group, which lists its sets.
 type groupPass struct {
 	*base
 	in    *invocation
@@ -36,7 +36,7 @@ type groupPass struct {
 	lease pace.Lease // 0 if no event has asked for a list, or it must wait
 }
 
-// discover lists a group, as often as its budget allows, to find sets that have no record yet, and sets whose parents have changed.
+// discover lists a group, if its budget allows, to find the sets that have no record yet and those whose parents have changed.
 func (in *invocation) discover(ctx context.Context, group string, why prompt) error {
 	g, err := in.beginGroup(ctx, group, why)
 	if err != nil {
@@ -92,12 +92,12 @@ func (g *groupPass) list(ctx context.Context) ([]pool.Set, error) {
 	return sets, nil
 }
 
-// answered counts a group that does not exist as an answer too: asking again soon will not change it.
+// answered reports whether a list got an answer. NotFound counts as one, because asking again soon would not change it.
 func answered(listErr error) bool {
 	return listErr == nil || fault.Is(listErr, fault.NotFound)
 }
 
-// finishList stores how a list went. It must be made again if it failed, or if one of its sets got no record.
+// finishList stores how a list went. The list is made again if it failed, or if one of its sets did not get a record.
 func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) error {
 	g.in.postpone(listErr)
 	var notices []api.Notice
@@ -123,7 +123,7 @@ func (g *groupPass) finishList(ctx context.Context, listErr, poolErr error) erro
 	})
 }
 
-// finish applies a last change, and comes back if a list is still needed.
+// finish applies a last change to the group's document, and queues a recheck if a list is still needed.
 func (g *groupPass) finish(ctx context.Context, change func(*groupState, time.Time)) error {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()

@@ -14,8 +14,8 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// HeardPrecision is how far Heard's Event may lag, and its Sweep while no pool can be confirmed.
-// Noting each would cost a write.
+// HeardPrecision is how far behind the time of the last event may be. The same holds for the time of the last sweep, while no
+// pool is unchanged. Storing each of them would cost a write.
 const HeardPrecision = 10 * time.Minute
 
 // lastEventKey holds a lastEvent.
@@ -25,11 +25,12 @@ type lastEvent struct {
 	At time.Time `json:"at"`
 }
 
-// Heard says when each thing that drives headcount last did. A zero time is none that is known.
+// Heard says when headcount last had an event, a sweep, a heartbeat of the agent and a call from the autoscaler. A time that is
+// not known is zero.
 type Heard struct {
 	Event, Sweep, Agent, Autoscaler time.Time
 	AgentSilent, AutoscalerSilent   bool
-	AutoscalerOverdue               bool // it has never called, though its port has been served for minutes
+	AutoscalerOverdue               bool // the autoscaler has never called, although its port has been open for minutes
 	FailedSweep                     FailedSweep
 }
 
@@ -40,11 +41,11 @@ const failedSweepKey = "heard/failed-sweep"
 type FailedSweep struct {
 	Since       time.Time `json:"since"` // the first failure in a row
 	Error       string    `json:"error"`
-	Throttled   bool      `json:"throttled,omitempty"`   // nothing else went wrong
-	LacksRights bool      `json:"lacksRights,omitempty"` // in Kubernetes, and nothing else went wrong
+	Throttled   bool      `json:"throttled,omitempty"`   // throttling was the only failure
+	LacksRights bool      `json:"lacksRights,omitempty"` // a missing right in Kubernetes was the only failure
 }
 
-// LastHeard only reads the store.
+// LastHeard returns those times. It reads only the store.
 func (r reader) LastHeard(ctx context.Context) (Heard, error) {
 	event, err := ledger.ReadOrZero[lastEvent](ctx, r.deps.Store, lastEventKey)
 	if err != nil {
@@ -76,7 +77,8 @@ func (r reader) LastHeard(ctx context.Context) (Heard, error) {
 	return heard, err
 }
 
-// noteSweep keeps a sweep's failure for doctor, which may ask another process. A sweep that succeeds after another makes no call for it.
+// noteSweep stores a sweep's failure for doctor, which may be talking to another process. If this sweep and the last both
+// succeeded, it makes no call.
 func (in *invocation) noteSweep(ctx context.Context, failure error, failedBefore bool) {
 	if failure == nil && !failedBefore || errors.Is(ctx.Err(), context.Canceled) {
 		return
@@ -102,7 +104,7 @@ func (g *groupPass) stamp(state *groupState) {
 	state.SweptAt, state.CalledAt = g.env().Now, g.calls.Latest(state.CalledAt)
 }
 
-// stampIfStale is for a sweep that has confirmed no pool, and so had no write to add the stamp to.
+// stampIfStale calls stamp if the last one is old. A sweep that finds no pool unchanged has no other write to add the stamp to.
 func (g *groupPass) stampIfStale(ctx context.Context) error {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
@@ -113,7 +115,7 @@ func (g *groupPass) stampIfStale(ctx context.Context) error {
 	})
 }
 
-// noteEvent stores that Azure's events arrive. Until that note is old, a warm process makes no call for it.
+// noteEvent stores that an event from Azure has arrived. A process that knows of a recent note makes no call.
 func (in *invocation) noteEvent(ctx context.Context, triggers []events.Trigger, outcomes []Outcome) {
 	fromAzure := false
 	for n, t := range triggers {

@@ -13,14 +13,15 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// invocation is what the passes of one call share: a census, the book of supply, the cap on deleting Nodes, and their failures.
+// invocation is what the passes of one call share: a snapshot of the Nodes, the supply, the limit on deleting Nodes, and their
+// failures.
 type invocation struct {
 	*base
 	sweeping bool
 	deleted  atomic.Int32
 
 	mu        sync.Mutex
-	postponed []error // these are on record and will be tried again, so the caller need not
+	postponed []error // failures that are stored and will be retried, so the caller need not retry
 
 	censusMu  sync.Mutex
 	looked    bool

@@ -21,14 +21,12 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// This file is the way from an event to its effects. Handle, Recheck and Sweep each work out which pools
-// to look at and why, and call visit for each. The steps of a pass are:
+// This file is the path from an event to its effects. Handle, Recheck and Sweep each work out which pools to read and why, and
+// call visit for each. A pass has five steps: begin, read, commit, effects and finish.
 //
-//	begin → read → commit → effects → finish
-//
-// A scaling request takes the first three, and then writes to the backend; see scale.go.
+// A scaling request takes the first three steps, and then writes to the backend; see scale.go.
 
-// prompt is why a pool is being looked at.
+// prompt says why a pass runs, and what is known before it starts.
 type prompt struct {
 	cause          pace.Cause
 	backendChanged bool             // or may have
@@ -42,7 +40,7 @@ type prompt struct {
 	time           *sweepTime       // limits the calls, if a sweep runs the pass
 }
 
-// pass is one look at one pool.
+// pass is one run of those steps, for one pool.
 type pass struct {
 	*base
 	in  *invocation
@@ -50,7 +48,7 @@ type pass struct {
 	why prompt
 
 	lease        pace.Lease       // 0 if the pass may not read
-	before       pace.Schedule    // from just before the lease, so that a read which skips the list leaves it wanted
+	before       pace.Schedule    // the schedule just before the lease was taken, so that a read which skips the list leaves it wanted
 	throttles    *sharedThrottles // loaded when first needed
 	tries        []remedy.Try     // the remedies that this pass has claimed
 	offer        supply.Offer     // for a request that grows the pool
@@ -76,8 +74,8 @@ func (in *invocation) visit(ctx context.Context, doc *document, why prompt) erro
 	return nil
 }
 
-// run returns when to come back, which is zero if there is no need or a recheck is scheduled already.
-// It fails only if the record cannot be stored. Any other failure is noted there, and a later pass tries again.
+// run returns the time of the recheck that must be queued. That is zero if none is needed, or if one is queued already. It fails
+// only if the record cannot be stored. Any other failure is noted in the record, and a later pass tries again.
 func (p *pass) run(ctx context.Context) (time.Time, error) {
 	if err := p.begin(ctx, p.gatherNews(ctx)); err != nil {
 		return time.Time{}, err
@@ -93,8 +91,8 @@ func (p *pass) run(ctx context.Context) (time.Time, error) {
 	return p.finish(ctx, p.effects(ctx))
 }
 
-// begin notes the news in the record, and takes the lease if a read is needed and allowed. If the read must
-// wait, a recheck will do it. That is how a burst of events becomes one read.
+// begin stores what is known so far, and takes the lease if a read is needed and allowed. If the read must wait, a recheck will
+// do it. That is how a burst of events becomes one read.
 func (p *pass) begin(ctx context.Context, news news) error {
 	return p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		p.lease, p.next = 0, time.Time{}
@@ -111,7 +109,7 @@ func (p *pass) begin(ctx context.Context, news news) error {
 			return
 		}
 		if l := p.why.listed; l.credible(rec) {
-			rec.Glance(env, l.latest, l.set) // size and tags need not wait for the instances
+			rec.Glance(env, l.latest, l.set) // the size and the tags need not wait for the list of instances
 		}
 		if rec.Schedule.Wanted && !p.why.cause.Scales() {
 			p.next = rec.BookRecheck(env)
@@ -119,7 +117,7 @@ func (p *pass) begin(ctx context.Context, news news) error {
 	})
 }
 
-// note takes in all that is known before the read.
+// note updates the record with all that is known before the read.
 func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	why, schedule := p.why, &rec.Schedule
 	if rec.State.Set.Resource == "" {
@@ -159,7 +157,7 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	}
 }
 
-// look is what a read found.
+// look is the result of reading the pool and its Nodes.
 type look struct {
 	pool.Reading
 	census      nodes.Census
@@ -183,15 +181,15 @@ func (p *pass) read(ctx context.Context) look {
 	return l
 }
 
-// decision is what a scaling request came to.
+// decision is what was decided about a scaling request.
 type decision struct {
 	write   *size.Write
 	refusal error
-	stored  bool // a reading is not, if it failed or the lease had passed to someone else
+	stored  bool // false if the read failed, or if another pass has taken the lease
 }
 
-// commit stores what was read, or that the read failed. A request is decided in the same write, so
-// its intent is on record before anything is sent.
+// commit stores what was read, or that the read failed. A request is decided in the same write, so the record shows what will be
+// sent before it is.
 func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
@@ -229,7 +227,7 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 
 // effectsDone is how far the effects got.
 type effectsDone struct {
-	triedCluster bool     // the pass has tried to bring the cluster in line
+	triedCluster bool     // the pass has tried to update the cluster
 	reported     []string // the keys of the notices that the cluster has been told
 	problems     view.Problems
 	givenBack    []size.Drained
@@ -239,8 +237,8 @@ type effectsDone struct {
 	topicErr     error
 }
 
-// effects makes the world follow the stored record: it tells the other pools what this one holds,
-// writes Nodes, reports notices, adds to the timeline and publishes events.
+// effects makes everything else match the stored record. It updates the shared supply, writes to Nodes, reports problems, adds
+// to the history and publishes events.
 func (p *pass) effects(ctx context.Context) (done effectsDone) {
 	done.triedCluster = p.why.nodesChanged || p.hasRead
 	if done.triedCluster {
@@ -260,7 +258,7 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 	return done
 }
 
-// finish notes how far the effects got, and books a recheck for whatever is left.
+// finish stores how far the effects got, claims the remedies that are due, and schedules a recheck for whatever is left.
 func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()

@@ -18,8 +18,8 @@ const (
 	maxPauseReason = 500
 )
 
-// Pause stops a pool's scaling in a direction, or in both if it is empty, for the given time. Downward it also stops
-// the deletion of Nodes. It calls no backend, and needs no scaling to be on. A write that is already on its way goes ahead.
+// Pause stops a pool's scaling for the given time, in one direction or, if that is empty, in both. A downward pause also stops
+// the deletion of Nodes. It calls no backend, and works with scaling off. A write that is already on its way still goes ahead.
 func (r *Reconciler) Pause(ctx context.Context, id pool.ID, direction api.Direction, length time.Duration, reason string, asked pool.Request) (api.Pool, error) {
 	switch {
 	case length <= 0 || length > maxPause:

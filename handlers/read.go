@@ -27,7 +27,7 @@ const (
 	instanceTime = 50 * time.Millisecond
 )
 
-// news is what a pass can learn without the lease.
+// news is what a pass can learn before it has the lease.
 type news struct {
 	progress map[int64]pool.Progress
 	census   nodes.Census // if the Nodes may have changed
@@ -48,7 +48,8 @@ func (p *pass) gatherNews(ctx context.Context) news {
 	return n
 }
 
-// confirm reads a set directly if a sweep's list shows a change and no whole read can follow, since a list can lag.
+// confirm reads a set directly if a sweep's list shows a change and the budget allows no whole reading now. A group's list can
+// lag, so a change in it is never trusted by itself.
 func (p *pass) confirm(ctx context.Context) error {
 	now, rec, l := p.env().Now, p.doc.Value, p.why.listed
 	if l == nil || !rec.State.Visible() || rec.State.Set.Same(l.set) || rec.Schedule.Hold.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
@@ -65,7 +66,7 @@ func (p *pass) confirm(ctx context.Context) error {
 func (p *pass) readBackend(ctx context.Context) (l look) {
 	rec, scales := p.doc.Value, p.why.cause.Scales()
 	if l.Progress = rec.State.Outcomes(); !scales && !p.setOnly {
-		// The polls come first, so that the list shows whatever the operations that have ended did.
+		// The operations are polled first, so that the list then shows the effects of those that have ended.
 		maps.Copy(l.Progress, p.poll(ctx, p.why.backendChanged))
 	}
 	ended := slices.ContainsFunc(slices.Collect(maps.Values(l.Progress)), func(p pool.Progress) bool { return p.Status != pool.InProgress })
@@ -176,7 +177,7 @@ func (p *pass) poll(ctx context.Context, event bool) map[int64]pool.Progress {
 	return progress
 }
 
-// renewLease keeps the lease alive until the result is called. Otherwise a slow read would always be overtaken by the next.
+// renewLease keeps renewing the lease until stop is called. Otherwise a slow read would always lose its lease to the next one.
 func (p *pass) renewLease(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	id := p.doc.Value.State.ID

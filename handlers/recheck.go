@@ -12,13 +12,12 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// Task is a message on the queue: look at one pool, group or job again.
+// Task is a recheck on the queue. It names one pool, group or job.
 type Task struct {
 	Pool    pool.ID   `json:"pool,omitempty"`
 	Group   string    `json:"group,omitempty"`
 	Job     string    `json:"job,omitempty"`
 	Due     time.Time `json:"due"`
-	Attempt int       `json:"attempt,omitempty"` // ignored: a job's tries are counted in the store
 }
 
 // Recheck does a task from the queue. An error means that the task should be delivered again.
@@ -47,8 +46,8 @@ type paced[T any] interface {
 	Pacing() *pace.Schedule
 }
 
-// comeBack puts a recheck that has been booked on the queue. A task without a time needs none. If the
-// queue fails, the booking is taken back, so that the next pass does not wait for a recheck that never comes.
+// comeBack puts a scheduled recheck on the queue, and does nothing if the task has no time. If the queue fails, the recheck is
+// taken out of the schedule again, so that the next pass does not wait for one that never comes.
 func comeBack[T any, P paced[T]](ctx context.Context, b *base, doc *ledger.Document[T], task Task) error {
 	if task.Due.IsZero() {
 		return nil

@@ -1,8 +1,9 @@
-// Package handlers holds the use cases. Each follows one path: an event gives a key, the source of
-// truth is read, the rules decide, the record is stored, and the effects follow from the record.
-// Start with pass.go, which has that path.
+// Package handlers routes events, and runs passes, sweeps and scaling requests. Each follows one path: an event names a pool,
+// the pool is read from its backend, the rules decide, the record is stored, and the effects follow from the record. Start with
+// pass.go, which has that path.
 //
-// Between calls a Reconciler keeps only whether its store works and copies of what it read there, so any number of them may share one.
+// Between calls, a Reconciler remembers only whether its store works, and copies of what it has read there. So any number of
+// Reconcilers may share one store.
 package handlers
 
 import (
@@ -24,7 +25,7 @@ type Config struct {
 	ClusterName     string // only for showing; it may be empty
 	Subscription    string
 	Filtered        bool              // discovery tags are in use, so a set that was never read may be someone else's
-	DefaultTags     map[string]string // min and max, for a scale set that lacks those tags
+	DefaultTags     map[string]string // min and max, for a pool that lacks those tags
 	Bounds          map[string]pool.Bounds
 	SweepInterval   time.Duration
 	FullRefresh     time.Duration

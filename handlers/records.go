@@ -80,7 +80,7 @@ func (b *base) updateAs(ctx context.Context, doc *document, actor api.Actor, cha
 	return nil
 }
 
-// knownID gives a caller's ID its stored spelling, if it can be a pool in scope.
+// knownID returns a caller's ID as the store spells it. It fails if that cannot be a pool in scope.
 func (b *base) knownID(id pool.ID) (pool.ID, error) {
 	if id = pool.NewID(id.Group(), id.Name()); !id.Valid() || b.backend(id.Group()) == nil {
 		return "", fault.New(fault.NotFound, "there is no pool %q", text.Clip(string(id), 200))
@@ -148,7 +148,8 @@ func (b *base) eachRecord(ctx context.Context, use func(pool.ID, *record.Record,
 	})
 }
 
-// readRecords returns the visible pools' records, by ID. One that cannot be understood is left to its own pass.
+// readRecords returns the records of the visible pools, sorted by ID. It skips a corrupt one, which that pool's own pass
+// repairs.
 func (b *base) readRecords(ctx context.Context) (records []*record.Record, err error) {
 	err = b.eachRecord(ctx, func(_ pool.ID, rec *record.Record, err error) error {
 		if err == nil && rec.State.Visible() {

@@ -13,20 +13,20 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// Refresh is the sweep for a sole process that has just started, and does nothing else yet: TakeOver, and then Reread.
+// Refresh is TakeOver followed by Reread. It is for the only process on a store, just after it has started.
 func (r *Reconciler) Refresh(ctx context.Context) error {
 	_, err := r.TakeOver(ctx)
 	return errors.Join(err, r.Reread(ctx))
 }
 
-// TakeOver takes the leases and rechecks in the store for those of a dead process, so a sole process must call it
+// TakeOver clears the leases and rechecks that a dead process has left in the store. The only process on a store must call it
 // before it does anything else. It calls no backend, and reports whether the ledger has a pool to show.
 func (r *Reconciler) TakeOver(ctx context.Context) (hasPools bool, err error) {
 	return takeOver(ctx, r.base, false)
 }
 
-// Join is TakeOver for a store that a live process may be using too. A scaling request keeps its lease,
-// since it may be about to write. If its process is dead after all, that lease soon runs out.
+// Join is TakeOver for a store that another live process may be using. A scaling request keeps its lease, because it may be
+// about to write. If its process is dead after all, that lease soon runs out.
 func (r *Reconciler) Join(ctx context.Context) (hasPools bool, err error) {
 	return takeOver(ctx, r.base, true)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// scaleTime outlasts the lease of a request that crashed, and is inside the shipped grpc_timeout.
+	// scaleTime limits a request. It is longer than the lease of a request that crashed, and shorter than the shipped grpc_timeout.
 	scaleTime = pace.LeaseTime + 5*time.Second
 	// maxScaleRounds bounds how often a request reads and decides again.
 	maxScaleRounds  = 5
@@ -44,7 +44,7 @@ type scaler struct{ *base }
 
 func (b *base) scaler() scaler { return scaler{b} }
 
-// scale runs a request, and queues it if it must wait and may.
+// scale carries out a request. If the request must wait and is asynchronous, it is queued.
 func (s scaler) scale(ctx context.Context, doc *document, req request) (api.Pool, error) {
 	ctx, cancel := context.WithTimeout(ctx, scaleTime)
 	defer cancel()
@@ -64,7 +64,7 @@ func (s scaler) scale(ctx context.Context, doc *document, req request) (api.Pool
 	return s.answer(ctx, doc, err)
 }
 
-// rounds reads, decides and writes, and does so again if another writer comes first or a reply is lost.
+// rounds reads, decides and writes. It does so again if another writer came first, or if a reply was lost.
 func (s scaler) rounds(ctx context.Context, doc *document, req request) (err error) {
 	cause := pace.Request
 	if req.Async {
@@ -85,7 +85,8 @@ func (s scaler) rounds(ctx context.Context, doc *document, req request) (err err
 	return err
 }
 
-// scale is one round: begin, read and commit as in any pass, and then the write. It says whether another round may fare better.
+// scale is one round: the begin, read and commit of any pass, and then the write. It reports whether another round is worth
+// trying.
 func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 	if err := p.awaitLease(ctx); err != nil {
 		return false, false, err
@@ -110,7 +111,7 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 	case !d.stored:
 		return true, false, size.NotNow("other requests keep changing pool %s", p.doc.Value.State.ID)
 	case d.write == nil:
-		// A delete that has found the pool near its minimum lists it in the next round.
+		// If a delete has found the pool near its minimum, the next round lists the instances.
 		return l.skippedList && p.why.request.Deletes && size.MayQueue(d.refusal), false, d.refusal
 	}
 	p.in.share(ctx, p.doc.Value) // the other pools must know of the write before Azure does
@@ -142,7 +143,7 @@ func (p *pass) awaitLease(ctx context.Context) error {
 	return size.NotNow("another request still holds pool %s", p.doc.Value.State.ID)
 }
 
-// unread words a failed read so that it passes neither for a refused write nor for a pool that does not exist.
+// unread turns a failed read into an error that cannot be mistaken for a refused write, or for a pool that does not exist.
 func unread(err error) error {
 	if err == nil || fault.Is(err, fault.Throttled) {
 		return err
@@ -189,7 +190,8 @@ func instancesNamed(listed []pool.Instance, names []string) []pool.Instance {
 	return instances
 }
 
-// answer leaves the request's effects to a recheck, so that the caller does not wait for them.
+// answer returns the pool to the caller. It leaves the request's effects to a recheck, so that the caller does not wait for
+// them.
 func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.Pool, error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
@@ -202,7 +204,7 @@ func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.P
 		err = comeBack(ctx, s.base, doc, task)
 	}
 	if err != nil {
-		// The outcome stands all the same: the sweep does what the recheck would have.
+		// The request's outcome is not affected, since the next sweep does what the recheck would have done.
 		s.deps.Log.LogAttrs(ctx, slog.LevelWarn, "postponed", slog.String("pool", string(doc.Value.State.ID)), slog.String("error", err.Error()))
 	}
 	in := s.invoke()

@@ -25,7 +25,8 @@ func (p *pass) maySkipList(ctx context.Context, set pool.Set) bool {
 		size.MayShrinkUnlisted(rec.Snapshot(env), set, victims) && p.scaler().unchanged(ctx, rec.State.ID, victims)
 }
 
-// unchanged reads each instance, and reports whether all are as stored. Any doubt is for the list to settle.
+// unchanged reads each instance directly, and reports whether all are as stored. After any error it reports false, so the set is
+// listed.
 func (s scaler) unchanged(ctx context.Context, id pool.ID, instances []pool.Instance) bool {
 	if s.deps.Compute == nil {
 		return false

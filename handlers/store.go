@@ -8,8 +8,8 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// listing returns each key's version, and a base for one piece of work, which opens and reads
-// through a ledger.Listing. So a warm process fetches only what has changed.
+// listing returns the version of each key, and a copy of base that reads through a ledger.Listing. With that copy, a warm
+// process downloads only the documents that have changed.
 func (b *base) listing(ctx context.Context) (*base, map[string]string, error) {
 	listing, err := b.store.Listing(ctx, b.deps.Cache)
 	if err != nil {
@@ -20,12 +20,12 @@ func (b *base) listing(ctx context.Context) (*base, map[string]string, error) {
 	return &through, listing.Versions, nil
 }
 
-// StoreTrouble says why this process cannot write to the store, or is nil. It makes no call.
+// StoreTrouble returns why this process cannot write to the store, or nil. It makes no call.
 func (r *Reconciler) StoreTrouble() error {
 	return r.store.Trouble()
 }
 
-// ProbeStore finds out whether that trouble is over. Each sweep does too. With no trouble, it makes no call.
+// ProbeStore checks whether the store can be written again, as each sweep also does. If nothing has failed, it makes no call.
 func (r *Reconciler) ProbeStore(ctx context.Context) {
 	r.store.Probe(ctx)
 }
@@ -40,7 +40,8 @@ func (b *base) storeNotices() []api.Notice {
 		Message: "The store cannot be written, so headcount updates no record and scales nothing: " + text.Clip(err.Error(), 400)}}
 }
 
-// announceStore has nowhere to remember what it has said, so it says it at each sweep. A repeat makes no second Event.
+// announceStore reports at every sweep that the store cannot be written, because it has nowhere to note that it has done so. A
+// repeat creates no second Event.
 func (r *Reconciler) announceStore(ctx context.Context) error {
 	_, err := r.announce(ctx, r.storeNotices(), nil)
 	return err

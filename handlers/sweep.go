@@ -17,18 +17,18 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// unlistedTime is how long a pool may age while its group cannot be listed, before it is read on its own.
-// It is inside the age at which the autoscaler stops acting on it.
+// unlistedTime is how old a pool's record may get while its group cannot be listed. After that the pool is read directly. It is
+// shorter than the age at which the autoscaler stops scaling the pool.
 const unlistedTime = 3 * time.Minute
 
 // listed is a set as its group's list showed it.
 type listed struct {
 	set       pool.Set
-	latest    pace.Lease // the pool's, from before the list
+	latest    pace.Lease // the pool's lease number from before the list
 	confirmed bool       // by a direct read
 }
 
-// credible reports whether the set may be taken as it is. A list can lag, so a change in it needs confirming.
+// credible reports whether the listed set can be trusted. A list can lag, so a change in it needs a direct read first.
 func (l *listed) credible(rec *record.Record) bool {
 	return l != nil && (l.confirmed || rec.State.Set.Same(l.set) || rec.State.Set.ID == "")
 }
@@ -37,8 +37,8 @@ func (l *listed) matches(rec *record.Record) bool {
 	return l != nil && rec.Matches(l.latest, l.set)
 }
 
-// Sweep repairs whatever events missed, for one list call per group. It reads instances only where a
-// set has changed, is unsettled or is due its full refresh. The error joins all that went wrong.
+// Sweep repairs whatever the events missed, at the cost of one list per group. It lists a set's instances only if the set has
+// changed, is still changing or is due for its full refresh. The error joins all that went wrong.
 func (r *Reconciler) Sweep(ctx context.Context) error {
 	return r.sweep(ctx, prompt{nodesChanged: true})
 }
@@ -109,7 +109,8 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 }
 
 func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.ID, why prompt, seen *Swept) error {
-	// The records are loaded first. If one's lease has not moved when the list comes, the list is the newer.
+	// The records are loaded first. If a record's lease number is unchanged when the list arrives, the list is newer than the
+	// record.
 	var mu sync.Mutex
 	docs := map[pool.ID]*document{}
 	openErr := work.Each(storeReaders, ids, func(id pool.ID) error {
@@ -144,7 +145,7 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 			}
 		}
 	}
-	// The quiet pools are confirmed first, so that they do not age while the calls for another one hang.
+	// The quiet pools are noted as unchanged first, so that they do not grow old while the calls for another pool hang.
 	var quiet, others []pool.ID
 	for _, id := range slices.Sorted(maps.Keys(prompts)) {
 		if doc := docs[id]; doc != nil && g.quiet(doc.Value, prompts[id]) {
@@ -167,7 +168,7 @@ func (g *groupPass) quiet(rec *record.Record, why prompt) bool {
 	return !why.backendChanged && why.listed.matches(rec) && !rec.State.Changing() && !rec.DueFullRefresh(g.env(), g.config.FullRefresh) && !remedies().Watches(g.env(), rec)
 }
 
-// visitAll visits some of the group's pools, and confirms those that needed no more than the list.
+// visitAll visits some of the group's pools, and notes those as unchanged that needed nothing but the group's list.
 func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.ID]*document, prompts map[pool.ID]prompt, listedAt time.Time) error {
 	var mu sync.Mutex
 	found := map[pool.ID]bool{}
@@ -176,7 +177,8 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 		if !known {
 			doc, err = g.openRecord(ctx, id)
 		} else if doc != nil {
-			// A pass that writes nothing would never learn that its record is old, and would undo a newer pass's work on the Nodes.
+			// The record is reloaded, because a pass that writes nothing would never find out that it is old. That pass would then undo a
+			// newer one's work on the Nodes.
 			err = doc.CatchUp(ctx)
 		}
 		if doc == nil || err != nil {
@@ -196,7 +198,7 @@ func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, li
 	prompts := map[pool.ID]prompt{}
 	for id, doc := range docs {
 		if doc != nil {
-			// For a pool that the list does not show, the sweep is no more than an event.
+			// A pool that the list does not show is treated as if an event had named it.
 			prompts[id] = prompt{cause: pace.Event, time: why.time, nodesChanged: true, backendChanged: why.backendChanged || g.needsOwnRead(doc.Value, listErr)}
 		}
 	}

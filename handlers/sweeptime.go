@@ -23,7 +23,7 @@ const (
 // sweepTime is one group's share of a sweep's time. A nil one sets no limit.
 type sweepTime struct {
 	clock Clock
-	began time.Time // when the sweep did
+	began time.Time // when the sweep began
 	slow  atomic.Bool
 }
 

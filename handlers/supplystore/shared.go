@@ -94,7 +94,7 @@ func (s *Shared) update(ctx context.Context, change func(*supply.Book)) error {
 // sent, or another pool could learn of its cores from Azure first, and they would count twice.
 // Only a sweep sets compact, because compacting writes the usage of all pools.
 func (s *Shared) Enter(ctx context.Context, rec *record.Record, compact bool) (supply.Offer, error) {
-	if !s.kept() || !pool.IsScaleSet(rec.State.Set.Resource) {
+	if !s.kept() || !rec.Snapshot(s.env()).Traits().UsesQuota {
 		return supply.Offer{}, nil
 	}
 	return s.enter(ctx, rec.Holding(s.env()), compact)
