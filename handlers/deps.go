@@ -28,8 +28,8 @@ type Deps struct {
 	// Watched is the Store as an adapter that writes there sees it, so that its failures count as the store's trouble. It may be nil.
 	Watched *ledger.Watched
 	Jobs    []Job
-	// AfterOnlyLook, if set, adds to the overview of LookOnce what no sweep stores.
-	AfterOnlyLook func(context.Context, *JobRun, *api.Overview) error
+	// AfterOnlySweep, if set, adds to the overview of SweepOnce what no sweep stores.
+	AfterOnlySweep func(context.Context, *JobRun, *api.Overview) error
 	// Calls is for a process that serves the autoscaler. It says when that last called or, if it has not, when the serving began.
 	Calls func() (since time.Time, called bool)
 }
@@ -40,7 +40,7 @@ type Cluster interface {
 	NodeCopy
 	// Nodes may answer from a cache, which reflects our own writes, unless live is set.
 	// If it returns a snapshot and an error, the snapshot is good, and only the upkeep of the NodeCopy has failed.
-	Nodes(ctx context.Context, live bool) (nodes.Census, error)
+	Nodes(ctx context.Context, live bool) (nodes.Snapshot, error)
 	// Initialize sets providerID, labels and addresses, and removes the uninitialized taint last.
 	Initialize(ctx context.Context, node *nodes.Node, identity nodes.Identity) error
 	// Report creates a Kubernetes Event; a repeat creates no second one.

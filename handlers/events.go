@@ -28,10 +28,10 @@ const (
 	Failed    Outcome = "failed"
 )
 
-// agenda is the work that a batch of events asks for, merged by pool, group and job.
-type agenda struct {
-	pools  map[pool.ID]prompt
-	groups map[string]prompt
+// eventBatch is the work that a batch of events asks for, merged by pool, group and job.
+type eventBatch struct {
+	pools  map[pool.ID]passInput
+	groups map[string]passInput
 	jobs   map[string]Job
 	owners map[pool.Key]pool.ID // loaded when first needed
 	loose  map[string][]pool.ID // the Flexible sets of each group; the ID of such a set's VM does not name the set
@@ -43,7 +43,7 @@ type agenda struct {
 // durably queued. If there is one, the rest of the batch has still been done.
 func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]Outcome, error) {
 	in := r.invoke()
-	a := &agenda{pools: map[pool.ID]prompt{}, groups: map[string]prompt{}, jobs: map[string]Job{}}
+	a := &eventBatch{pools: map[pool.ID]passInput{}, groups: map[string]passInput{}, jobs: map[string]Job{}}
 	outcomes := make([]Outcome, len(triggers))
 	var routeErr error
 	for n, trigger := range triggers {
@@ -55,7 +55,7 @@ func (r *Reconciler) Handle(ctx context.Context, triggers []events.Trigger) ([]O
 	intake, notifyErr := r.nodeCopy.Notify(ctx, triggers)
 	if intake.Unread != nil {
 		in.postpone(intake.Unread)
-		in.loseCensus(intake.Unread)
+		in.failNodes(intake.Unread)
 	}
 	err := errors.Join(routeErr, notifyErr, in.carryOut(ctx, a))
 	in.logPostponed(ctx)
@@ -87,7 +87,7 @@ func (b *base) inScope(t events.Trigger) bool {
 }
 
 // route adds the work that one event asks for.
-func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Outcome {
+func (in *invocation) route(ctx context.Context, a *eventBatch, t events.Trigger) Outcome {
 	if t.Kind == events.Malformed {
 		return Malformed
 	}
@@ -124,7 +124,7 @@ func (in *invocation) route(ctx context.Context, a *agenda, t events.Trigger) Ou
 	return outcome
 }
 
-func (in *invocation) loadOwners(ctx context.Context, a *agenda) error {
+func (in *invocation) loadOwners(ctx context.Context, a *eventBatch) error {
 	a.owners, a.loose = map[pool.Key]pool.ID{}, map[string][]pool.ID{}
 	records, err := in.readRecords(ctx)
 	for _, rec := range records {
@@ -139,7 +139,7 @@ func (in *invocation) loadOwners(ctx context.Context, a *agenda) error {
 }
 
 // carryOut first visits the pools, then looks for new sets in the groups, and then runs the jobs.
-func (in *invocation) carryOut(ctx context.Context, a *agenda) error {
+func (in *invocation) carryOut(ctx context.Context, a *eventBatch) error {
 	var mu sync.Mutex
 	poolErr := work.Each(in.config.Workers, slices.Sorted(maps.Keys(a.pools)), func(id pool.ID) error {
 		why := a.pools[id]
@@ -155,12 +155,12 @@ func (in *invocation) carryOut(ctx context.Context, a *agenda) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if why.backendChanged {
-			a.groups[id.Group()] = prompt{cause: pace.Event, backendChanged: true, events: append(a.groups[id.Group()].events, why.events...)}
+			a.groups[id.Group()] = passInput{cause: pace.Event, backendChanged: true, events: append(a.groups[id.Group()].events, why.events...)}
 		}
 		return nil
 	})
 	groupErr := work.Each(1, slices.Sorted(maps.Keys(a.groups)), func(group string) error { return in.discover(ctx, group, a.groups[group]) })
-	jobErr := work.Each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], prompt{cause: pace.Event}, Swept{}) })
+	jobErr := work.Each(1, slices.Sorted(maps.Keys(a.jobs)), func(name string) error { return in.runJob(ctx, a.jobs[name], passInput{cause: pace.Event}, Swept{}) })
 	in.addParentCalls(ctx, a.parentCalls)
 	return errors.Join(poolErr, groupErr, jobErr)
 }

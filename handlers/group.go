@@ -37,7 +37,7 @@ type groupPass struct {
 }
 
 // discover lists a group, if its budget allows, to find the sets that have no record yet and those whose parents have changed.
-func (in *invocation) discover(ctx context.Context, group string, why prompt) error {
+func (in *invocation) discover(ctx context.Context, group string, why passInput) error {
 	g, err := in.beginGroup(ctx, group, why)
 	if err != nil {
 		return err
@@ -56,16 +56,16 @@ func (in *invocation) discover(ctx context.Context, group string, why prompt) er
 		case err != nil:
 			return err
 		case !doc.Exists():
-			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set}})
+			return in.visit(ctx, doc, passInput{cause: pace.Listed, listed: &listed{set: set}})
 		case !doc.Value.State.Set.SameParent(set):
-			return in.visit(ctx, doc, prompt{cause: pace.Listed, listed: &listed{set: set, latest: leases[set.ID]}})
+			return in.visit(ctx, doc, passInput{cause: pace.Listed, listed: &listed{set: set, latest: leases[set.ID]}})
 		}
 		return nil
 	})
 	return errors.Join(adoptErr, g.finishList(ctx, listErr, adoptErr))
 }
 
-func (in *invocation) beginGroup(ctx context.Context, group string, why prompt) (g *groupPass, err error) {
+func (in *invocation) beginGroup(ctx context.Context, group string, why passInput) (g *groupPass, err error) {
 	g = &groupPass{base: in.base, in: in, name: group}
 	if g.doc, err = ledger.Open(ctx, in.deps.Store, groupPrefix+group, func(bool) *groupState { return &groupState{} }); err != nil {
 		return nil, err
@@ -138,5 +138,5 @@ func (g *groupPass) finish(ctx context.Context, change func(*groupState, time.Ti
 	if err != nil {
 		return err
 	}
-	return comeBack(ctx, g.base, g.doc, Task{Group: g.name, Due: due})
+	return queueRecheck(ctx, g.base, g.doc, Task{Group: g.name, Due: due})
 }

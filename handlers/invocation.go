@@ -23,18 +23,18 @@ type invocation struct {
 	mu        sync.Mutex
 	postponed []error // failures that are stored and will be retried, so the caller need not retry
 
-	censusMu  sync.Mutex
-	looked    bool
+	nodesMu   sync.Mutex
+	nodesRead bool
 	resync    bool // This is a sweep, and it has not read the Nodes yet.
 	rereads   bool // The sweep reads every pool in full, so a stored copy of the Nodes must be read anew too.
-	seen      nodes.Census
-	censusErr error
+	seen      nodes.Snapshot
+	nodesErr  error
 
 	supply *supplystore.Shared
 }
 
 func (b *base) invoke() *invocation {
-	return &invocation{base: b, supply: supplystore.New(b.deps.Store, b.snapshots, b.env), seen: nodes.Census{NoCluster: b.deps.Cluster == nil}}
+	return &invocation{base: b, supply: supplystore.New(b.deps.Store, b.baselines, b.env), seen: nodes.Snapshot{NoCluster: b.deps.Cluster == nil}}
 }
 
 func (in *invocation) postpone(err error) {
@@ -51,9 +51,9 @@ func (in *invocation) logPostponed(ctx context.Context) {
 	}
 }
 
-// share enters a pool's usage in the supply, and returns its headroom.
-func (in *invocation) share(ctx context.Context, rec *record.Record) supply.Offer {
-	offer, err := in.supply.Enter(ctx, rec, in.sweeping)
+// enterUsage enters a pool's usage in the supply, and returns its headroom.
+func (in *invocation) enterUsage(ctx context.Context, rec *record.Record) supply.Headroom {
+	headroom, err := in.supply.Enter(ctx, rec, in.sweeping)
 	in.postpone(err)
-	return offer
+	return headroom
 }

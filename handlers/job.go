@@ -89,13 +89,13 @@ func (b *base) job(name string) Job {
 }
 
 // runJob runs a job, stores its result, tells the cluster of the new notices, and books a recheck if work is left.
-func (in *invocation) runJob(ctx context.Context, job Job, why prompt, swept Swept) error {
+func (in *invocation) runJob(ctx context.Context, job Job, why passInput, swept Swept) error {
 	name := job.Info().Name
 	doc, err := ledger.OpenOrZero[jobState](ctx, in.deps.Store, jobPrefix+name)
 	if err != nil {
 		return err
 	}
-	result, runErr := job.Run(ctx, &JobRun{Swept: swept, LastNotices: doc.Value.Notices, OnlyLook: in.looksOnce, in: in, state: doc.Value.State})
+	result, runErr := job.Run(ctx, &JobRun{Swept: swept, LastNotices: doc.Value.Notices, OnlySweep: in.sweepsOnce, in: in, state: doc.Value.State})
 	own, err := encodeState(result.State)
 	if err != nil {
 		return fmt.Errorf("encoding the state of job %s: %w", name, err)
@@ -130,5 +130,5 @@ func (in *invocation) runJob(ctx context.Context, job Job, why prompt, swept Swe
 	if err != nil {
 		return err
 	}
-	return comeBack(ctx, in.base, doc, Task{Job: name, Due: due})
+	return queueRecheck(ctx, in.base, doc, Task{Job: name, Due: due})
 }

@@ -22,7 +22,7 @@ import (
 type JobRun struct {
 	Swept       Swept // It is empty unless a sweep runs the job.
 	LastNotices []api.Notice
-	OnlyLook    bool // The process will not sweep again, so the job cannot wait to see whether a problem lasts.
+	OnlySweep   bool // The process will not sweep again, so the job cannot wait to see whether a problem lasts.
 
 	in    *invocation
 	state json.RawMessage
@@ -44,7 +44,9 @@ func (r *JobRun) Postpone(err error) { r.in.postpone(err) }
 func (r *JobRun) Supply() *supplystore.Shared { return r.in.supply }
 
 // Nodes returns a snapshot of the Nodes, which may come from a cache.
-func (r *JobRun) Nodes(ctx context.Context) (nodes.Census, error) { return r.in.census(ctx, false) }
+func (r *JobRun) Nodes(ctx context.Context) (nodes.Snapshot, error) {
+	return r.in.nodeSnapshot(ctx, false)
+}
 
 // Records returns the records of the visible pools, sorted by ID.
 func (r *JobRun) Records(ctx context.Context) ([]*record.Record, error) { return r.in.readRecords(ctx) }
@@ -65,7 +67,7 @@ func (r *JobRun) UpdateRecord(ctx context.Context, id pool.ID, change func(*reco
 
 // Reread runs a pass that reads the pool from its backend, if the budget allows, and returns the record.
 func (r *JobRun) Reread(ctx context.Context, id pool.ID) (*record.Record, error) {
-	return r.visit(ctx, id, prompt{cause: pace.Event, backendChanged: true})
+	return r.visit(ctx, id, passInput{cause: pace.Event, backendChanged: true})
 }
 
 // NodesChanged runs a pass for each pool whose Nodes the job has changed, since no event follows our own writes.
@@ -73,14 +75,14 @@ func (r *JobRun) NodesChanged(ctx context.Context, ids []pool.ID) error {
 	if len(ids) == 0 || r.in.config.DryRun {
 		return nil
 	}
-	r.in.forgetCensus()
+	r.in.forgetNodes()
 	return work.Each(r.in.config.Workers, ids, func(id pool.ID) error {
-		_, err := r.visit(ctx, id, prompt{cause: pace.Event, nodesChanged: true})
+		_, err := r.visit(ctx, id, passInput{cause: pace.Event, nodesChanged: true})
 		return err
 	})
 }
 
-func (r *JobRun) visit(ctx context.Context, id pool.ID, why prompt) (*record.Record, error) {
+func (r *JobRun) visit(ctx context.Context, id pool.ID, why passInput) (*record.Record, error) {
 	doc, err := r.in.openRecord(ctx, id)
 	if err == nil {
 		err = r.in.visit(ctx, doc, why)

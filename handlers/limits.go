@@ -19,7 +19,7 @@ const (
 )
 
 // sharedThrottles are the Retry-Afters that apply to all the pools of a backend.
-type sharedThrottles map[callKind]pace.Hold
+type sharedThrottles map[callKind]pace.RetryAfter
 
 // unlessThrottled makes a call on the backend, unless all of its pools have been told to wait.
 func (p *pass) unlessThrottled(ctx context.Context, kind callKind, call func() error) error {

@@ -11,7 +11,7 @@ import (
 // NodeCopy is the part of a Cluster that keeps a stored copy of the Nodes current. A Cluster that has no such copy embeds NoCopy.
 type NodeCopy interface {
 	// Resync comes first in each sweep. It repairs the copy, and answers as Nodes does. Without a copy it returns nothing.
-	Resync(ctx context.Context, live bool) (nodes.Census, error)
+	Resync(ctx context.Context, live bool) (nodes.Snapshot, error)
 	// Notify comes before a batch of events is handled. It fails only if what one of them says would be lost.
 	Notify(ctx context.Context, triggers []events.Trigger) (Intake, error)
 	// Heartbeat returns what the agent, which reports the changes to the Nodes, said last.
@@ -36,7 +36,7 @@ type Heartbeat struct {
 type NoCopy struct{}
 
 // Resync implements NodeCopy.
-func (NoCopy) Resync(context.Context, bool) (nodes.Census, error) { return nodes.Census{}, nil }
+func (NoCopy) Resync(context.Context, bool) (nodes.Snapshot, error) { return nodes.Snapshot{}, nil }
 
 // Notify implements NodeCopy.
 func (NoCopy) Notify(context.Context, []events.Trigger) (Intake, error) { return Intake{}, nil }

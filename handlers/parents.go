@@ -16,12 +16,12 @@ import (
 
 // routeParent asks for a list of each group under the parent. A list shows which sets' parents
 // have changed, in fewer calls than a read of each set.
-func (in *invocation) routeParent(ctx context.Context, a *agenda, t events.Trigger) Outcome {
+func (in *invocation) routeParent(ctx context.Context, a *eventBatch, t events.Trigger) Outcome {
 	outcome := Ignored
 	for _, backend := range in.deps.Backends {
 		if parents := backend.Traits().Parents; parents != nil {
 			for _, group := range parents.GroupsOf(ctx, t) {
-				a.groups[group], outcome = prompt{cause: pace.Event, backendChanged: true, events: append(a.groups[group].events, t.ID)}, Handled
+				a.groups[group], outcome = passInput{cause: pace.Event, backendChanged: true, events: append(a.groups[group].events, t.ID)}, Handled
 			}
 		}
 	}

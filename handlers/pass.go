@@ -26,8 +26,8 @@ import (
 //
 // A scaling request takes the first three steps, and then writes to the backend; see scale.go.
 
-// prompt says why a pass runs, and what is known before it starts.
-type prompt struct {
+// passInput says why a pass runs, and what is known before it starts.
+type passInput struct {
 	cause          pace.Cause
 	backendChanged bool             // or may have
 	events         []string         // the IDs of the events that say that the backend has
@@ -45,13 +45,13 @@ type pass struct {
 	*base
 	in  *invocation
 	doc *document
-	why prompt
+	why passInput
 
 	lease        pace.Lease       // 0 if the pass may not read
 	before       pace.Schedule    // the schedule just before the lease was taken, so that a read which skips the list leaves it wanted
 	throttles    *sharedThrottles // loaded when first needed
 	tries        []remedy.Try     // the remedies that this pass has claimed
-	offer        supply.Offer     // for a request that grows the pool
+	headroom     supply.Headroom  // for a request that grows the pool
 	noCalls      bool             // The sweep's time is spent, so the pass leaves the backend to a recheck.
 	setOnly      bool             // the lease allows a read of the set, but not of its instances
 	hasRead      bool
@@ -61,10 +61,10 @@ type pass struct {
 }
 
 // visit runs a pass, queues the recheck that it asks for, and tries the remedies that are due.
-func (in *invocation) visit(ctx context.Context, doc *document, why prompt) error {
+func (in *invocation) visit(ctx context.Context, doc *document, why passInput) error {
 	p := &pass{base: in.base, in: in, doc: doc, why: why, noCalls: why.time.spent()}
 	next, err := p.run(ctx)
-	err = errors.Join(err, comeBack(ctx, in.base, doc, Task{Pool: doc.Value.State.ID, Due: next}))
+	err = errors.Join(err, queueRecheck(ctx, in.base, doc, Task{Pool: doc.Value.State.ID, Due: next}))
 	if err != nil {
 		return fmt.Errorf("pool %s: %w", doc.Value.State.ID, err)
 	}
@@ -86,7 +86,7 @@ func (p *pass) run(ctx context.Context) (time.Time, error) {
 			return time.Time{}, err
 		}
 		p.postpone(look.failure)
-		p.hasRead = look.failure == nil && look.listBarred == nil
+		p.hasRead = look.failure == nil && look.listBlocked == nil
 	}
 	return p.finish(ctx, p.effects(ctx))
 }
@@ -109,7 +109,7 @@ func (p *pass) begin(ctx context.Context, news news) error {
 			return
 		}
 		if l := p.why.listed; l.credible(rec) {
-			rec.Glance(env, l.latest, l.set) // the size and the tags need not wait for the list of instances
+			rec.UpdateSet(env, l.latest, l.set) // the size and the tags need not wait for the list of instances
 		}
 		if rec.Schedule.Wanted && !p.why.cause.Scales() {
 			p.next = rec.BookRecheck(env)
@@ -128,13 +128,13 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 		schedule.ExpectMore(env.Now)
 	}
 	if why.nodesChanged {
-		rec.Match(env, news.census)
+		rec.Match(env, news.snapshot)
 	}
 	rec.Polled(env, news.progress)
 	if !why.cause.Scales() {
 		rec.ExpireQueued(env)
 	}
-	schedule.Hold.Obey(env.Now, news.failure)
+	schedule.RetryAfter.Obey(env.Now, news.failure)
 	schedule.Unbook(why.due)
 	if l := why.listed; l != nil {
 		p.setFromSweep, p.listedSet = nil, pool.Set{}
@@ -148,7 +148,7 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 		}
 	}
 	if why.backendChanged {
-		rec.Hear(historystore.EventNotes(env, rec.State.ID, why.announced, schedule.Seen)...)
+		rec.NoteEvents(historystore.EventNotes(env, rec.State.ID, why.announced, schedule.Seen)...)
 		// A Node's event says little about the set, and a wave of them would cost many writes of a large record.
 		if !why.nodesChanged || len(why.announced) > 0 {
 			schedule.WantSet(why.events...)
@@ -157,26 +157,26 @@ func (p *pass) note(rec *record.Record, env pool.Env, news news) {
 	}
 }
 
-// look is the result of reading the pool and its Nodes.
-type look struct {
+// readResult is the result of reading the pool and its Nodes.
+type readResult struct {
 	pool.Reading
-	census      nodes.Census
+	snapshot    nodes.Snapshot
 	skippedList bool       // the request that this is for can do without the list
-	listBarred  error      // the list was not begun, since Azure's bucket could not have finished it
+	listBlocked error      // the list was not begun, since Azure's bucket could not have finished it
 	turn        pool.Timer // the set was not read either, and must wait this long for its turn
 	gone        bool       // the set does not exist
 	failure     error      // the backend gave no answer
 }
 
 // read asks the backend about the pool, and then the cluster about the Nodes. It renews the lease meanwhile.
-func (p *pass) read(ctx context.Context) look {
+func (p *pass) read(ctx context.Context) readResult {
 	defer p.renewLease(ctx)()
 	backendCtx, done := p.why.time.step(ctx)
 	l := p.readBackend(backendCtx)
 	done()
 	// An increase that has skipped the list needs no Nodes. A delete always does.
-	if l.failure == nil && l.listBarred == nil && (!l.skippedList || p.why.request.Deletes) {
-		l.census = p.readNodes(ctx, l.Instances)
+	if l.failure == nil && l.listBlocked == nil && (!l.skippedList || p.why.request.Deletes) {
+		l.snapshot = p.readNodes(ctx, l.Instances)
 	}
 	return l
 }
@@ -190,7 +190,7 @@ type decision struct {
 
 // commit stores what was read, or that the read failed. A request is decided in the same write, so the record shows what will be
 // sent before it is.
-func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
+func (p *pass) commit(ctx context.Context, l readResult) (d decision, err error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	err = p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
@@ -201,19 +201,19 @@ func (p *pass) commit(ctx context.Context, l look) (d decision, err error) {
 		case l.failure != nil:
 			rec.Schedule.Fail(env.Now, p.lease, l.Cost, l.failure)
 		case l.gone:
-			rec.ObserveGone(env, p.lease, l.census)
-		case l.listBarred != nil:
+			rec.ObserveGone(env, p.lease, l.snapshot)
+		case l.listBlocked != nil:
 			rec.PutOff(env, p.lease, p.before, l.Set)
 			rec.Schedule.Turn = l.turn
 		case l.skippedList:
 			if fresh, d.stored = rec.ObserveSet(env, p.lease, p.before, l.Set); d.stored && p.why.request.Deletes {
-				rec.MatchNow(env, l.census)
+				rec.MatchNow(env, l.snapshot)
 			}
 		default:
-			fresh, d.stored = rec.Observe(env, p.lease, l.Reading, l.census)
+			fresh, d.stored = rec.Observe(env, p.lease, l.Reading, l.snapshot)
 		}
 		if d.stored && p.why.cause.Scales() {
-			fresh.Offer = p.offer
+			fresh.Headroom = p.headroom
 			d.write, d.refusal = p.why.request.Decide(fresh)
 		}
 		if d.write == nil {
@@ -230,9 +230,9 @@ type effectsDone struct {
 	triedCluster bool     // the pass has tried to update the cluster
 	reported     []string // the keys of the notices that the cluster has been told
 	problems     view.Problems
-	givenBack    []size.Drained
+	uncordoned   []size.Drained
 	published    []api.Event
-	filed        []history.Note
+	logged       []history.Note
 	clusterErr   error
 	topicErr     error
 }
@@ -242,15 +242,15 @@ type effectsDone struct {
 func (p *pass) effects(ctx context.Context) (done effectsDone) {
 	done.triedCluster = p.why.nodesChanged || p.hasRead
 	if done.triedCluster {
-		offer := p.in.share(ctx, p.doc.Value)
+		headroom := p.in.enterUsage(ctx, p.doc.Value)
 		givenBack, giveErr := p.nodeWriter().Uncordon(ctx)
 		nodesErr := p.nodeWriter().Update(ctx)
 		env := p.env()
 		env.Scaling = p.config.Scaling // A dry run has the problems that the pool would have without it.
-		done.problems = view.ProblemsOf(env, p.doc.Value, offer)
+		done.problems = view.ProblemsOf(env, p.doc.Value, headroom)
 		done.reported, done.clusterErr = p.announce(ctx, done.problems.Notices(), p.doc.Value.Reported)
-		done.givenBack, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
-		done.filed = p.history.Add(ctx, p.doc.Value.Journal.Waiting)
+		done.uncordoned, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
+		done.logged = p.history.Add(ctx, p.doc.Value.Journal.Waiting)
 	}
 	done.published, done.topicErr = p.publish(ctx, p.doc.Value)
 	p.postpone(done.clusterErr)
@@ -265,11 +265,11 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 	var next time.Time
 	err := p.update(ctx, p.doc, func(rec *record.Record, env pool.Env) {
 		if done.triedCluster {
-			rec.Tended(env, done.reported, done.clusterErr)
+			rec.ClusterUpdated(env, done.reported, done.clusterErr)
 			rec.ProblemsSince = done.problems.FirstSeen(rec.ProblemsSince, env.Now)
 		}
-		size.GaveBack(&rec.State, done.givenBack)
-		rec.Journal.Moved(done.filed)
+		size.Uncordoned(&rec.State, done.uncordoned)
+		rec.Journal.Moved(done.logged)
 		rec.Outbox.Published(env, done.published, done.topicErr)
 		if p.deps.Topic == nil {
 			rec.Outbox.Events = nil

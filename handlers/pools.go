@@ -73,17 +73,17 @@ func namesPool(notice api.Notice) bool {
 }
 
 // views shows pools as they would be without a dry run; decisions never get this env. It first enters the
-// pools in the caller's own copy of the book, so that no view shows a failure without the limits that follow from it.
-func (r reader) views(env pool.Env, book *supply.Book, records ...*record.Record) []api.Pool {
+// pools in the caller's own copy of the supply, so that no view shows a failure without the limits that follow from it.
+func (r reader) views(env pool.Env, shared *supply.State, records ...*record.Record) []api.Pool {
 	env.Scaling = r.config.Scaling
-	holdings := make([]supply.Holding, len(records))
+	usages := make([]supply.PoolUsage, len(records))
 	for n, rec := range records {
-		holdings[n] = rec.Holding(env)
-		book.Take(env, holdings[n])
+		usages[n] = rec.Usage(env)
+		shared.Take(env, usages[n])
 	}
 	views := make([]api.Pool, len(records))
 	for n, rec := range records {
-		views[n] = view.Pool(env, rec, book.Offer(env, holdings[n]))
+		views[n] = view.Pool(env, rec, shared.Headroom(env, usages[n]))
 		views[n].DryRun, views[n].Cluster = r.config.DryRun, r.config.ClusterName
 	}
 	return views
@@ -91,7 +91,7 @@ func (r reader) views(env pool.Env, book *supply.Book, records ...*record.Record
 
 // view is views for one pool.
 func (r reader) view(ctx context.Context, rec *record.Record) api.Pool {
-	return r.views(r.env(), r.invoke().supply.Read(ctx), r.confirmed(ctx, rec))[0]
+	return r.views(r.env(), r.invoke().supply.Read(ctx), r.withAge(ctx, rec))[0]
 }
 
 // Pools returns the whole ledger. It never calls a backend. If etag is still current, the result has
@@ -112,9 +112,9 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 			others[key] = version
 		}
 	}
-	env, trouble, book := r.env(), r.storeNotices(), r.invoke().supply.Read(ctx)
+	env, trouble, shared := r.env(), r.storeNotices(), r.invoke().supply.Read(ctx)
 	// Weak, because ages go on growing while the records stay the same. The trouble is in no record.
-	overview := api.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(groups, others, env.Policy, r.config.DryRun, name, trouble, versions[supplystore.Key], book.Timed(env))) + `"`}
+	overview := api.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(groups, others, env.Policy, r.config.DryRun, name, trouble, versions[supplystore.Key], shared.Timed(env))) + `"`}
 	if overview.ETag == etag {
 		return overview, nil
 	}
@@ -149,8 +149,8 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 		}
 	}
 	slices.SortFunc(records, func(a, b *record.Record) int { return cmp.Compare(a.State.ID, b.State.ID) })
-	overview.Pools = r.views(env, book, records...)
-	overview.Quotas = book.Quotas(env)
+	overview.Pools = r.views(env, shared, records...)
+	overview.Quotas = shared.Quotas(env)
 	for n, shown := range overview.Pools {
 		overview.Pools[n] = r.withOtherProblems(shown, ofJobs, trouble)
 	}
@@ -181,11 +181,11 @@ func (r reader) shareOf(ctx context.Context, env pool.Env, key string, confirmed
 		case err != nil:
 			return share{}, err
 		case rec.State.Visible():
-			return share{records: []*record.Record{rec.Confirmed(confirmed[rec.State.ID.Group()].of(rec))}}, nil
+			return share{records: []*record.Record{rec.WithAge(confirmed[rec.State.ID.Group()].of(rec))}}, nil
 		case rec.Unread():
 			return unknown("Pool", name, cmp.Or(rec.Schedule.Fault, "The pool has not been read yet.")), nil
 		}
-		return share{notices: view.ProblemsOf(env, rec, supply.Offer{}).Notices()}, nil
+		return share{notices: view.ProblemsOf(env, rec, supply.Headroom{}).Notices()}, nil
 	case kind == groupPrefix && r.backend(name) != nil:
 		state, err := ledger.Read[groupState](ctx, r.deps.Store, key)
 		if err != nil {

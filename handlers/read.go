@@ -30,8 +30,8 @@ const (
 // news is what a pass can learn before it has the lease.
 type news struct {
 	progress map[int64]pool.Progress
-	census   nodes.Census // if the Nodes may have changed
-	failure  error        // of the read that was to confirm a sweep's list
+	snapshot nodes.Snapshot // if the Nodes may have changed
+	failure  error          // of the read that was to confirm a sweep's list
 }
 
 func (p *pass) gatherNews(ctx context.Context) news {
@@ -43,7 +43,7 @@ func (p *pass) gatherNews(ctx context.Context) news {
 		done()
 	}
 	if p.why.nodesChanged = p.why.nodesChanged || rec.DueRepair(p.env()); p.why.nodesChanged {
-		n.census = p.readNodes(ctx, rec.State.Instances)
+		n.snapshot = p.readNodes(ctx, rec.State.Instances)
 	}
 	return n
 }
@@ -52,7 +52,7 @@ func (p *pass) gatherNews(ctx context.Context) news {
 // lag, so a change in it is never trusted by itself.
 func (p *pass) confirm(ctx context.Context) error {
 	now, rec, l := p.env().Now, p.doc.Value, p.why.listed
-	if l == nil || !rec.State.Visible() || rec.State.Set.Same(l.set) || rec.Schedule.Hold.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
+	if l == nil || !rec.State.Visible() || rec.State.Set.Same(l.set) || rec.Schedule.RetryAfter.Left(now) > 0 || rec.Schedule.Wait(now) == 0 {
 		return nil
 	}
 	set, err := p.readSet(ctx, ReadOptions{Store: p.deps.Store, Listed: l.set})
@@ -63,7 +63,7 @@ func (p *pass) confirm(ctx context.Context) error {
 }
 
 // readBackend reads the set and then, unless a request can do without them, its instances.
-func (p *pass) readBackend(ctx context.Context) (l look) {
+func (p *pass) readBackend(ctx context.Context) (l readResult) {
 	rec, scales := p.doc.Value, p.why.cause.Scales()
 	if l.Progress = rec.State.Outcomes(); !scales && !p.setOnly {
 		// The operations are polled first, so that the list then shows the effects of those that have ended.
@@ -78,8 +78,8 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	if !scales {
 		// The end of an operation does not wait, since the autoscaler must hear of a failure on its next loop.
 		if wait := p.reserveRead(ctx, options); wait > 0 && !ended {
-			turn := pace.Hold{Timer: pool.StartTimer(p.env().Now, wait)}
-			return look{turn: turn.Timer, listBarred: turn.Err(turn.From)}
+			turn := pace.RetryAfter{Timer: pool.StartTimer(p.env().Now, wait)}
+			return readResult{turn: turn.Timer, listBlocked: turn.Err(turn.From)}
 		}
 	}
 
@@ -91,20 +91,20 @@ func (p *pass) readBackend(ctx context.Context) (l look) {
 	}
 	switch {
 	case fault.Is(err, fault.NotFound):
-		return look{gone: true}
+		return readResult{gone: true}
 	case err != nil:
-		return look{failure: fmt.Errorf("reading the set: %w", err)}
+		return readResult{failure: fmt.Errorf("reading the set: %w", err)}
 	case l.Set.Excluded:
 		return l
 	case p.setOnly:
-		return look{Reading: pool.Reading{Set: l.Set}, listBarred: size.NotNow("the read budget has no room for the list")}
+		return readResult{Reading: pool.Reading{Set: l.Set}, listBlocked: size.NotNow("the read budget has no room for the list")}
 	}
 	if p.maySkipList(ctx, l.Set) {
 		l.skippedList = true
-	} else if l.listBarred = rec.BlocksList(p.env(), l.Set); l.listBarred == nil {
+	} else if l.listBlocked = rec.BlocksList(p.env(), l.Set); l.listBlocked == nil {
 		l.Listing, l.failure = p.readList(ctx, l.Set)
 	}
-	if l.failure == nil && l.listBarred == nil && !scales {
+	if l.failure == nil && l.listBlocked == nil && !scales {
 		l.Template = p.readTemplate(ctx, l.Set)
 	}
 	return l
@@ -158,7 +158,9 @@ func (p *pass) readTemplate(ctx context.Context, set pool.Set) *api.Template {
 func (p *pass) poll(ctx context.Context, event bool) map[int64]pool.Progress {
 	now, rec := p.env().Now, p.doc.Value
 	progress := map[int64]pool.Progress{}
-	due := seq.Filter(rec.State.Pollable(), func(o *pool.Operation) bool { return rec.Schedule.Hold.Left(now) == 0 && pace.MayPoll(*o, event, now) })
+	due := seq.Filter(rec.State.Pollable(), func(o *pool.Operation) bool {
+		return rec.Schedule.RetryAfter.Left(now) == 0 && pace.MayPoll(*o, event, now)
+	})
 	var mu sync.Mutex
 	_ = work.Each(p.config.Workers, due, func(operation *pool.Operation) error {
 		pollCtx, cancel := context.WithTimeout(ctx, readTime/4)

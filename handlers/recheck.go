@@ -14,15 +14,15 @@ import (
 
 // Task is a recheck on the queue. It names one pool, group or job.
 type Task struct {
-	Pool    pool.ID   `json:"pool,omitempty"`
-	Group   string    `json:"group,omitempty"`
-	Job     string    `json:"job,omitempty"`
-	Due     time.Time `json:"due"`
+	Pool  pool.ID   `json:"pool,omitempty"`
+	Group string    `json:"group,omitempty"`
+	Job   string    `json:"job,omitempty"`
+	Due   time.Time `json:"due"`
 }
 
 // Recheck does a task from the queue. An error means that the task should be delivered again.
 func (r *Reconciler) Recheck(ctx context.Context, task Task) error {
-	in, why := r.invoke(), prompt{cause: pace.Recheck, due: task.Due}
+	in, why := r.invoke(), passInput{cause: pace.Recheck, due: task.Due}
 	defer in.logPostponed(ctx)
 	if job := r.job(task.Job); job != nil && job.Info().StartedBy != nil {
 		return in.runJob(ctx, job, why, Swept{})
@@ -46,9 +46,9 @@ type paced[T any] interface {
 	Pacing() *pace.Schedule
 }
 
-// comeBack puts a scheduled recheck on the queue, and does nothing if the task has no time. If the queue fails, the recheck is
+// queueRecheck puts a scheduled recheck on the queue, and does nothing if the task has no time. If the queue fails, the recheck is
 // taken out of the schedule again, so that the next pass does not wait for one that never comes.
-func comeBack[T any, P paced[T]](ctx context.Context, b *base, doc *ledger.Document[T], task Task) error {
+func queueRecheck[T any, P paced[T]](ctx context.Context, b *base, doc *ledger.Document[T], task Task) error {
 	if task.Due.IsZero() {
 		return nil
 	}

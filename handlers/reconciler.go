@@ -53,9 +53,9 @@ type base struct {
 	nodeCopy NodeCopy        // the Cluster, if there is one
 	calls    autoscaler.Calls
 
-	looksOnce  bool // see LookOnce
+	sweepsOnce bool // see SweepOnce
 	history    *historystore.Store
-	snapshots  *supplystore.Snapshots
+	baselines  *supplystore.Baselines
 	eventNoted *atomic.Pointer[time.Time] // as this process last saw it in the store
 }
 
@@ -65,7 +65,7 @@ func New(config Config, deps Deps) *Reconciler {
 	now := func() time.Time { return deps.Clock.Now() }
 	store, historyStore := cmp.Or(deps.Watched, ledger.Watch(deps.Store, now)), ledger.Watch(deps.Store, now)
 	deps.Store = store
-	b := &base{config: config, deps: deps, store: store, snapshots: supplystore.NewSnapshots(store), eventNoted: new(atomic.Pointer[time.Time])}
+	b := &base{config: config, deps: deps, store: store, baselines: supplystore.NewBaselines(store), eventNoted: new(atomic.Pointer[time.Time])}
 	b.history = historystore.New(historyStore, b.env, deps.Log)
 	b.nodeCopy, b.calls = NoCopy{}, autoscaler.Calls{Local: deps.Calls, SweepInterval: config.SweepInterval}
 	if deps.Cluster != nil {

@@ -24,33 +24,33 @@ func (r *Reconciler) Increase(ctx context.Context, id pool.ID, delta int, asked 
 	if asked.Partial {
 		least = 1
 	}
-	fit := func(rec *record.Record, env pool.Env, offer supply.Offer) (size.Receipt, error) {
+	fit := func(rec *record.Record, env pool.Env, headroom supply.Headroom) (size.Receipt, error) {
 		if !asked.Partial {
 			return receipt, nil
 		}
-		return rec.Fit(env, receipt, offer)
+		return rec.Fit(env, receipt, headroom)
 	}
 	req := request{Request: record.Request{Actor: actorOf(asked), Async: asked.Async, Grows: true, Partial: asked.Partial}}
 	req.Blocked = func(rec *record.Record, env pool.Env) error {
-		if err := r.confirmed(ctx, rec).BlocksIncrease(env, least); err != nil || !asked.Async || !asked.Gather {
+		if err := r.withAge(ctx, rec).BlocksIncrease(env, least); err != nil || !asked.Async || !asked.Gather {
 			return err
 		}
 		return rec.Gather(env)
 	}
 	req.Decide = func(f record.Fresh) (*size.Write, error) {
-		fitted, err := fit(f.Record, f.Snapshot().Env, f.Offer)
+		fitted, err := fit(f.Record, f.Snapshot().Env, f.Headroom)
 		if err != nil {
 			return nil, err
 		}
 		return f.Adopt(f.PlanIncrease(fitted))
 	}
 	req.queue = func(ctx context.Context, doc *document) error {
-		var offer supply.Offer
+		var headroom supply.Headroom
 		if asked.Partial {
-			offer = r.invoke().share(ctx, doc.Value)
+			headroom = r.invoke().enterUsage(ctx, doc.Value)
 		}
 		return r.scaler().change(ctx, doc, req.Actor, func(rec *record.Record, s size.Snapshot) ([]size.Fact, error) {
-			fitted, err := fit(rec, s.Env, offer)
+			fitted, err := fit(rec, s.Env, headroom)
 			if err != nil {
 				return nil, err
 			}
@@ -134,9 +134,9 @@ func (r *Reconciler) DeleteNodes(ctx context.Context, id pool.ID, nodes []api.No
 	)}
 	req.Actor, req.Async = actorOf(asked), asked.Async
 	req.queue = func(ctx context.Context, doc *document) (refusal error) {
-		census, _ := r.invoke().census(ctx, true) // without a live list of the Nodes, QueueDelete refuses
+		snapshot, _ := r.invoke().nodeSnapshot(ctx, true) // without a live list of the Nodes, QueueDelete refuses
 		err := r.updateAs(ctx, doc, req.Actor, func(rec *record.Record, env pool.Env) {
-			rec.MatchNow(env, census)
+			rec.MatchNow(env, snapshot)
 			refusal = rec.Change(env, func(s size.Snapshot) ([]size.Fact, error) { return size.QueueDelete(s, nodes) })
 		})
 		return cmp.Or(err, refusal)

@@ -66,7 +66,7 @@ func takeOver(ctx context.Context, b *base, shared bool) (hasPools bool, err err
 
 // Reread is a sweep that reads every pool in full. Events and scaling requests may go on meanwhile.
 func (r *Reconciler) Reread(ctx context.Context) error {
-	return r.sweep(ctx, prompt{nodesChanged: true, backendChanged: true})
+	return r.sweep(ctx, passInput{nodesChanged: true, backendChanged: true})
 }
 
 func restart[T any, P paced[T]](ctx context.Context, store ledger.Store, key string) error {

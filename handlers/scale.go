@@ -68,11 +68,11 @@ func (s scaler) scale(ctx context.Context, doc *document, req request) (api.Pool
 func (s scaler) rounds(ctx context.Context, doc *document, req request) (err error) {
 	cause := pace.Request
 	if req.Async {
-		cause = pace.Patient
+		cause = pace.AsyncRequest
 	}
 	for round := range maxScaleRounds {
 		var again, sent bool
-		p := &pass{base: s.base, in: s.invoke(), doc: doc, why: prompt{cause: cause, request: req}}
+		p := &pass{base: s.base, in: s.invoke(), doc: doc, why: passInput{cause: cause, request: req}}
 		again, sent, err = p.scale(ctx)
 		if p.in.logPostponed(ctx); !again || req.once || ctx.Err() != nil {
 			break
@@ -93,7 +93,7 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 	}
 	l := p.read(ctx)
 	if p.why.request.Partial {
-		p.offer = p.in.share(ctx, p.doc.Value)
+		p.headroom = p.in.enterUsage(ctx, p.doc.Value)
 	}
 	if gaveUp := ctx.Err(); gaveUp != nil {
 		p.why.request.Decide = func(record.Fresh) (*size.Write, error) { return nil, gaveUp }
@@ -106,19 +106,19 @@ func (p *pass) scale(ctx context.Context) (again, sent bool, err error) {
 		return fault.Is(l.failure, fault.Unavailable), false, unread(l.failure)
 	case l.gone:
 		return false, false, missing(p.doc.Value)
-	case l.listBarred != nil:
-		return false, false, l.listBarred
+	case l.listBlocked != nil:
+		return false, false, l.listBlocked
 	case !d.stored:
 		return true, false, size.NotNow("other requests keep changing pool %s", p.doc.Value.State.ID)
 	case d.write == nil:
 		// If a delete has found the pool near its minimum, the next round lists the instances.
 		return l.skippedList && p.why.request.Deletes && size.MayQueue(d.refusal), false, d.refusal
 	}
-	p.in.share(ctx, p.doc.Value) // the other pools must know of the write before Azure does
+	p.in.enterUsage(ctx, p.doc.Value) // the other pools must know of the write before Azure does
 	if err = p.send(ctx, *d.write); p.why.request.Partial && fault.Is(err, fault.Rejected) {
 		// A refusal for quota says how many would have fitted.
-		after := p.in.share(ctx, p.doc.Value)
-		return after.Quota != nil && after.Fits > 0 && (p.offer.Quota == nil || after.Fits < p.offer.Fits), true, err
+		after := p.in.enterUsage(ctx, p.doc.Value)
+		return after.Quota != nil && after.Fits > 0 && (p.headroom.Quota == nil || after.Fits < p.headroom.Fits), true, err
 	}
 	return fault.Is(err, fault.Conflict) || fault.Is(err, fault.Unavailable), true, err
 }
@@ -129,7 +129,7 @@ func (p *pass) awaitLease(ctx context.Context) error {
 		if err := p.begin(ctx, news{}); err != nil || p.lease != 0 {
 			return err
 		}
-		if err := p.doc.Value.Schedule.Hold.Err(p.env().Now); err != nil {
+		if err := p.doc.Value.Schedule.RetryAfter.Err(p.env().Now); err != nil {
 			return err
 		}
 		if p.why.request.Async {
@@ -201,7 +201,7 @@ func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.P
 		task.Due = bookRecheck(rec, env)
 	})
 	if err == nil {
-		err = comeBack(ctx, s.base, doc, task)
+		err = queueRecheck(ctx, s.base, doc, task)
 	}
 	if err != nil {
 		// The request's outcome is not affected, since the next sweep does what the recheck would have done.
@@ -209,9 +209,9 @@ func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.P
 	}
 	in := s.invoke()
 	defer in.logPostponed(ctx)
-	offer := in.share(ctx, doc.Value)
+	offer := in.enterUsage(ctx, doc.Value)
 	if outcome != nil {
 		return api.Pool{}, outcome
 	}
-	return view.Pool(s.env(), s.confirmed(ctx, doc.Value), offer), nil
+	return view.Pool(s.env(), s.withAge(ctx, doc.Value), offer), nil
 }

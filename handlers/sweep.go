@@ -40,27 +40,27 @@ func (l *listed) matches(rec *record.Record) bool {
 // Sweep repairs whatever the events missed, at the cost of one list per group. It lists a set's instances only if the set has
 // changed, is still changing or is due for its full refresh. The error joins all that went wrong.
 func (r *Reconciler) Sweep(ctx context.Context) error {
-	return r.sweep(ctx, prompt{nodesChanged: true})
+	return r.sweep(ctx, passInput{nodesChanged: true})
 }
 
-// LookOnce is a sweep and its overview, for a process that makes no second one. After an error it returns what was found.
-func (r *Reconciler) LookOnce(ctx context.Context) (api.Overview, error) {
+// SweepOnce is a sweep and its overview, for a process that makes no second one. After an error it returns what was found.
+func (r *Reconciler) SweepOnce(ctx context.Context) (api.Overview, error) {
 	once := *r.base
-	once.looksOnce = true
+	once.sweepsOnce = true
 	sweepErr := (&Reconciler{base: &once}).Sweep(ctx)
 	overview, err := r.Pools(ctx, "")
-	if err == nil && r.deps.AfterOnlyLook != nil {
-		err = r.deps.AfterOnlyLook(ctx, &JobRun{in: r.invoke()}, &overview)
+	if err == nil && r.deps.AfterOnlySweep != nil {
+		err = r.deps.AfterOnlySweep(ctx, &JobRun{in: r.invoke()}, &overview)
 	}
 	return overview, errors.Join(sweepErr, err)
 }
 
-func (r *Reconciler) sweep(ctx context.Context, why prompt) error {
+func (r *Reconciler) sweep(ctx context.Context, why passInput) error {
 	r.ProbeStore(ctx)
 	return errors.Join(r.sweepStored(ctx, why), r.announceStore(ctx))
 }
 
-func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
+func (r *Reconciler) sweepStored(ctx context.Context, why passInput) error {
 	listed, versions, err := r.listing(ctx)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (r *Reconciler) sweepStored(ctx context.Context, why prompt) error {
 	return err
 }
 
-func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) error {
+func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why passInput) error {
 	var failures []error
 	var seen Swept
 	began := in.deps.Clock.Now()
@@ -94,7 +94,7 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 	}
 	failures = append(failures, work.Each(min(groupWorkers, in.config.Workers), names, func(group string) error {
 		why := why
-		if !in.looksOnce { // A process that sweeps once has no queue to leave work to.
+		if !in.sweepsOnce { // A process that sweeps once has no queue to leave work to.
 			why.time = &sweepTime{clock: in.deps.Clock, began: began}
 		}
 		return in.sweepGroup(ctx, group, groups[group], why, parts[group])
@@ -103,12 +103,12 @@ func (in *invocation) sweepAll(ctx context.Context, ids []pool.ID, why prompt) e
 		seen.join(*parts[group])
 	}
 	for _, job := range in.deps.Jobs {
-		failures = append(failures, in.runJob(ctx, job, prompt{cause: pace.Sweep}, seen))
+		failures = append(failures, in.runJob(ctx, job, passInput{cause: pace.Sweep}, seen))
 	}
 	return errors.Join(failures...)
 }
 
-func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.ID, why prompt, seen *Swept) error {
+func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.ID, why passInput, seen *Swept) error {
 	// The records are loaded first. If a record's lease number is unchanged when the list arrives, the list is newer than the
 	// record.
 	var mu sync.Mutex
@@ -122,13 +122,13 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 		}
 		return err
 	})
-	g, err := in.beginGroup(ctx, group, prompt{cause: pace.Sweep})
+	g, err := in.beginGroup(ctx, group, passInput{cause: pace.Sweep})
 	if err != nil {
 		seen.Partial = true
 		return errors.Join(openErr, err)
 	}
 	var sets []pool.Set
-	listErr := g.doc.Value.Schedule.Hold.Err(in.env().Now)
+	listErr := g.doc.Value.Schedule.RetryAfter.Err(in.env().Now)
 	held := listErr != nil
 	if !held {
 		listCtx, done := why.time.step(ctx)
@@ -137,24 +137,24 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 	}
 
 	listedAt := in.env().Now
-	prompts := g.sweepPrompts(docs, sets, listErr, why)
+	inputs := g.sweepInputs(docs, sets, listErr, why)
 	if listErr == nil {
 		for id, resource := range in.orphanedPools(ctx, group, sets) {
 			if _, known := docs[id]; !known {
-				prompts[id] = prompt{cause: pace.Event, backendChanged: true, nodesChanged: true, orphan: resource, time: why.time}
+				inputs[id] = passInput{cause: pace.Event, backendChanged: true, nodesChanged: true, orphan: resource, time: why.time}
 			}
 		}
 	}
 	// The quiet pools are noted as unchanged first, so that they do not grow old while the calls for another pool hang.
 	var quiet, others []pool.ID
-	for _, id := range slices.Sorted(maps.Keys(prompts)) {
-		if doc := docs[id]; doc != nil && g.quiet(doc.Value, prompts[id]) {
+	for _, id := range slices.Sorted(maps.Keys(inputs)) {
+		if doc := docs[id]; doc != nil && g.quiet(doc.Value, inputs[id]) {
 			quiet = append(quiet, id)
 		} else {
 			others = append(others, id)
 		}
 	}
-	poolErr := errors.Join(g.visitAll(ctx, quiet, docs, prompts, listedAt), g.visitAll(ctx, others, docs, prompts, listedAt), g.stampIfStale(ctx))
+	poolErr := errors.Join(g.visitAll(ctx, quiet, docs, inputs, listedAt), g.visitAll(ctx, others, docs, inputs, listedAt), g.stampIfStale(ctx))
 	seen.CalledAt = g.doc.Value.CalledAt
 	seen.add(group, sets, docs, listErr)
 	if held {
@@ -164,12 +164,12 @@ func (in *invocation) sweepGroup(ctx context.Context, group string, ids []pool.I
 }
 
 // quiet reports whether a pool's pass is unlikely to call the backend.
-func (g *groupPass) quiet(rec *record.Record, why prompt) bool {
+func (g *groupPass) quiet(rec *record.Record, why passInput) bool {
 	return !why.backendChanged && why.listed.matches(rec) && !rec.State.Changing() && !rec.DueFullRefresh(g.env(), g.config.FullRefresh) && !remedies().Watches(g.env(), rec)
 }
 
 // visitAll visits some of the group's pools, and notes those as unchanged that needed nothing but the group's list.
-func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.ID]*document, prompts map[pool.ID]prompt, listedAt time.Time) error {
+func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.ID]*document, inputs map[pool.ID]passInput, listedAt time.Time) error {
 	var mu sync.Mutex
 	found := map[pool.ID]bool{}
 	err := work.Each(g.config.Workers, ids, func(id pool.ID) (err error) {
@@ -184,7 +184,7 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 		if doc == nil || err != nil {
 			return err
 		}
-		if err = g.in.visit(ctx, doc, prompts[id]); err == nil && prompts[id].listed.matches(doc.Value) {
+		if err = g.in.visit(ctx, doc, inputs[id]); err == nil && inputs[id].listed.matches(doc.Value) {
 			mu.Lock()
 			defer mu.Unlock()
 			found[id] = true
@@ -194,12 +194,12 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 	return errors.Join(err, g.noteUnchanged(ctx, found, docs, listedAt))
 }
 
-func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, listErr error, why prompt) map[pool.ID]prompt {
-	prompts := map[pool.ID]prompt{}
+func (g *groupPass) sweepInputs(docs map[pool.ID]*document, sets []pool.Set, listErr error, why passInput) map[pool.ID]passInput {
+	inputs := map[pool.ID]passInput{}
 	for id, doc := range docs {
 		if doc != nil {
 			// A pool that the list does not show is treated as if an event had named it.
-			prompts[id] = prompt{cause: pace.Event, time: why.time, nodesChanged: true, backendChanged: why.backendChanged || g.needsOwnRead(doc.Value, listErr)}
+			inputs[id] = passInput{cause: pace.Event, time: why.time, nodesChanged: true, backendChanged: why.backendChanged || g.needsOwnRead(doc.Value, listErr)}
 		}
 	}
 	for _, set := range sets {
@@ -211,15 +211,15 @@ func (g *groupPass) sweepPrompts(docs map[pool.ID]*document, sets []pool.Set, li
 		if doc != nil {
 			why.listed.latest = doc.Value.Schedule.Latest
 		}
-		prompts[set.ID] = why
+		inputs[set.ID] = why
 	}
-	return prompts
+	return inputs
 }
 
 // needsOwnRead reports whether a pool that its group's list did not show must be read directly.
 func (g *groupPass) needsOwnRead(rec *record.Record, listErr error) bool {
 	env := g.env()
-	observedAt := rec.Confirmed(g.doc.Value.of(rec)).State.ObservedAt
+	observedAt := rec.WithAge(g.doc.Value.of(rec)).State.ObservedAt
 	// A list can lag, so only a direct read shows that a set missing from it is deleted.
 	missed := answered(listErr) && !rec.State.Gone
 	aging := !fault.Is(listErr, fault.Throttled) && rec.State.Visible() && env.Now.Sub(observedAt) >= unlistedTime

@@ -41,16 +41,16 @@ func (b *Backend) join(set pool.Set, c cluster, o handlers.ReadOptions) pool.Set
 
 func (b *Backend) attach(set pool.Set, agent pool.AgentPool) pool.Set {
 	set.Links = nil // AKS writes the set, so headcount needs no rights on what the set links to.
-	if set.Agent = agent; !agent.Unread {
+	if set.AgentPool = agent; !agent.Unread {
 		set.Busy, set.Failed = set.Busy || agent.Busy, agent.Failure != nil
 	}
 	if set.Manager == pool.AKSItself {
 		set.Manager = ""
 	}
-	switch set.Agent.Watched = !b.scale; {
-	case set.Agent.Autoscaled:
+	switch set.AgentPool.Watched = !b.scale; {
+	case set.AgentPool.Autoscaled:
 		set.Manager = pool.AKSAutoscaler
-	case set.Agent.Watched:
+	case set.AgentPool.Watched:
 		set.Manager = "AKS; set HEADCOUNT_SCALE_AKS_POOLS=true to scale it through its agent pool"
 	}
 	return set

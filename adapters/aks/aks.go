@@ -75,7 +75,7 @@ func (b *Backend) List(ctx context.Context, group string, o handlers.ReadOptions
 // Get reads one scale set and its agent pool. The agent pool must be read first, but only the set's tags name it,
 // so Get lists all agent pools. It skips the call to AKS if the caller has already fetched the agent pool.
 func (b *Backend) Get(ctx context.Context, id pool.ID, o handlers.ReadOptions) (pool.Set, error) {
-	if agent := o.Listed.Agent; agent.Exists() {
+	if agent := o.Listed.AgentPool; agent.Exists() {
 		if set, err := b.Backend.Get(ctx, id, o); err != nil || (agentPoolOf(set) == agent.Name && !b.namesAnother(set)) {
 			return b.attach(set, agent), err
 		}
@@ -89,7 +89,7 @@ func (b *Backend) Get(ctx context.Context, id pool.ID, o handlers.ReadOptions) (
 func (b *Backend) Instances(ctx context.Context, set pool.Set) (pool.Listing, error) {
 	listing, err := b.Backend.Instances(ctx, set)
 	for n, instance := range listing.Instances {
-		if set.Agent.Exists() && instance.Hostname == "" {
+		if set.AgentPool.Exists() && instance.Hostname == "" {
 			listing.Instances[n].Hostname = hostnameOf(set, instance)
 		}
 	}

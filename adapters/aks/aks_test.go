@@ -176,19 +176,19 @@ func TestWhatAnAgentPoolAddsToItsSet(t *testing.T) {
 }
 
 func describe(set pool.Set) string {
-	words := set.Agent.Name
+	words := set.AgentPool.Name
 	add := func(when bool, word string) {
 		if when {
 			words += " " + word
 		}
 	}
-	add(set.Agent.Unread, "unread")
+	add(set.AgentPool.Unread, "unread")
 	add(set.Busy, "busy")
-	add(set.Agent.Hold.Brief, "brief")
-	add(set.Agent.Hold.Why != "", "hold: "+set.Agent.Hold.Why)
+	add(set.AgentPool.Hold.Brief, "brief")
+	add(set.AgentPool.Hold.Why != "", "hold: "+set.AgentPool.Hold.Why)
 	add(set.Manager != "", "scaled by "+set.Manager)
 	if set.Failed {
-		words += " failed: " + set.Agent.Failure.Code
+		words += " failed: " + set.AgentPool.Failure.Code
 	}
 	return strings.TrimSpace(words)
 }
@@ -206,11 +206,11 @@ func TestAKSIsReadBeforeTheSetAndNoMoreThanNeeded(t *testing.T) {
 	r.get()
 	r.wantCalls("GET shop", "GET aks-web-vmss")
 	clear(r.replies)
-	if !r.get().Agent.Unread {
+	if !r.get().AgentPool.Unread {
 		t.Error("an old look passed for a new one")
 	}
 	r.wantCalls("GET aks-web-vmss")
-	if r.now = r.now.Add(time.Minute); r.get().Agent.Unread {
+	if r.now = r.now.Add(time.Minute); r.get().AgentPool.Unread {
 		t.Error("the hold did not end")
 	}
 }
@@ -225,7 +225,7 @@ func TestAnAgentPoolThatWasJustReadIsNotReadAgain(t *testing.T) {
 	}
 	r.wantCalls("GET aks-web-vmss")
 
-	if r.tags["aks-managed-poolName"] = "db"; r.get().Agent.Name != "db" {
+	if r.tags["aks-managed-poolName"] = "db"; r.get().AgentPool.Name != "db" {
 		t.Error("the set was given another's agent pool")
 	}
 }

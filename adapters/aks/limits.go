@@ -18,8 +18,8 @@ import (
 const limitsKey = "limits/aks"
 
 type limits struct {
-	RetryAfter pace.Hold   `json:"hold,omitzero"`
-	Reads      pace.Bucket `json:"looks,omitzero"`
+	RetryAfter pace.RetryAfter `json:"hold,omitzero"`
+	Reads      pace.Bucket     `json:"looks,omitzero"`
 }
 
 // readRate is what the pools' background reads may use. AKS allows 60 calls at once and then one a second, and we keep to
@@ -28,7 +28,7 @@ func readRate() pace.Rate { return pace.Rate{Burst: 15, Refill: 2500 * time.Mill
 
 // Reserve takes a turn at reading AKS, and returns the wait for it. A Get that will not call AKS needs no turn.
 func (b *Backend) Reserve(ctx context.Context, set pool.Set, o handlers.ReadOptions) (wait time.Duration) {
-	if o.Store != nil && set.Agent.Exists() && !o.Listed.Agent.Exists() {
+	if o.Store != nil && set.AgentPool.Exists() && !o.Listed.AgentPool.Exists() {
 		_ = ledger.Amend(ctx, o.Store, limitsKey, func(l *limits) {
 			l.Reads.Take(b.now(), readRate(), 1)
 			wait = l.Reads.Wait(b.now(), readRate(), 0)

@@ -24,7 +24,7 @@ func (b *Backend) GroupsOf(ctx context.Context, t events.Trigger) []string {
 
 // IsParent reports whether an event is about a set's agent pool.
 func (*Backend) IsParent(t events.Trigger, set pool.Set) bool {
-	return set.Agent.Exists() && strings.EqualFold(t.AgentPool, set.Agent.Name)
+	return set.AgentPool.Exists() && strings.EqualFold(t.AgentPool, set.AgentPool.Name)
 }
 
 // Notices returns the problems that the last read of the cluster found, and that belong to no pool.

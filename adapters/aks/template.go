@@ -18,8 +18,8 @@ import (
 
 const mebibyte = 1 << 20
 
-func nodeOf(p properties, c cluster) pool.AgentNode {
-	node := pool.AgentNode{
+func nodeOf(p properties, c cluster) pool.AgentPoolNode {
+	node := pool.AgentPoolNode{
 		MaxPods: int(value(p.MaxPods)), Kubernetes: cmp.Or(value(p.CurrentOrchestratorVersion), value(p.OrchestratorVersion)),
 		Labels: map[string]string{labelPrefix + "mode": strings.ToLower(string(cmp.Or(value(p.Mode), "User")))},
 	}
@@ -35,14 +35,14 @@ func nodeOf(p properties, c cluster) pool.AgentNode {
 
 // Template adds the agent pool's Node settings to the set's template. The set's tags override them.
 func (b *Backend) Template(ctx context.Context, set pool.Set) (api.Template, error) {
-	if set.Agent.Unread {
-		return api.Template{}, errors.New(set.Agent.Hold.Why)
+	if set.AgentPool.Unread {
+		return api.Template{}, errors.New(set.AgentPool.Hold.Why)
 	}
 	t, err := b.Backend.Template(ctx, set)
-	if err != nil || t.Error != "" || !set.Agent.Exists() {
+	if err != nil || t.Error != "" || !set.AgentPool.Exists() {
 		return t, err
 	}
-	node := set.Agent.Node
+	node := set.AgentPool.Node
 	configured := api.Template{Labels: untagged(node.Labels, t.Sources.Labels)}
 	if node.MaxPods > 0 {
 		configured.Capacity = untagged(map[string]string{"pods": strconv.Itoa(node.MaxPods)}, t.Sources.Capacity)
@@ -92,7 +92,7 @@ func reservedMillicores(cores int64) int64 {
 
 // reservedMebibytes includes the threshold for eviction.
 func reservedMebibytes(total int64, set pool.Set) int64 {
-	node := set.Agent.Node
+	node := set.AgentPool.Node
 	system, oldThreshold := int64(0), int64(750)
 	if set.Shape.OS == "windows" {
 		system, oldThreshold = 2048, 0

@@ -35,7 +35,7 @@ const (
 
 // Resize sends the agent pool back with a new count, if it and the set are as they were read.
 func (b *Backend) Resize(ctx context.Context, set pool.Set, count int) (pool.Acceptance, error) {
-	if !set.Agent.Exists() {
+	if !set.AgentPool.Exists() {
 		return b.Backend.Resize(ctx, set, count)
 	}
 	body, err := b.resized(ctx, set, count)
@@ -46,8 +46,8 @@ func (b *Backend) Resize(ctx context.Context, set pool.Set, count int) (pool.Acc
 	if err != nil {
 		return pool.Acceptance{}, err
 	}
-	poller, err := b.pools.BeginCreateOrUpdate(context.WithValue(ctx, rawBody{}, body), b.id.Group, b.id.Name, set.Agent.Name,
-		armcontainerservice.AgentPool{}, &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: &set.Agent.ETag})
+	poller, err := b.pools.BeginCreateOrUpdate(context.WithValue(ctx, rawBody{}, body), b.id.Group, b.id.Name, set.AgentPool.Name,
+		armcontainerservice.AgentPool{}, &armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: &set.AgentPool.ETag})
 	token, err := tokenOf(resizePrefix, poller, err, b.lastRead())
 	return pool.Acceptance{Token: token}, err
 }
@@ -58,7 +58,7 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
 	var response *http.Response
-	reply, err := b.pools.Get(policy.WithCaptureResponse(ctx, &response), b.id.Group, b.id.Name, set.Agent.Name, nil)
+	reply, err := b.pools.Get(policy.WithCaptureResponse(ctx, &response), b.id.Group, b.id.Name, set.AgentPool.Name, nil)
 	if err != nil {
 		return nil, armcall.Classify(err)
 	}
@@ -66,8 +66,8 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 	if payload, err := runtime.Payload(response); err != nil || json.Unmarshal(payload, &raw) != nil || reply.Properties == nil {
 		return nil, armcall.Malformed("no agent pool")
 	}
-	if p := *reply.Properties; value(p.ETag) != set.Agent.ETag || !atRest(value(p.ProvisioningState)) {
-		return nil, fault.New(fault.Conflict, "agent pool %s has changed since it was read", set.Agent.Name)
+	if p := *reply.Properties; value(p.ETag) != set.AgentPool.ETag || !atRest(value(p.ProvisioningState)) {
+		return nil, fault.New(fault.Conflict, "agent pool %s has changed since it was read", set.AgentPool.Name)
 	}
 	// The agent pool's ETag does not cover the scale set, and this write would undo someone else's change to the set.
 	now, err := b.Backend.Get(ctx, set.ID, handlers.ReadOptions{})
@@ -75,7 +75,7 @@ func (b *Backend) resized(ctx context.Context, set pool.Set, count int) (map[str
 		return nil, err
 	}
 	if value(now.Capacity) > value(set.Capacity) || (now.Busy && !set.Busy) {
-		return nil, fault.New(fault.Conflict, "the set of agent pool %s has changed since it was read", set.Agent.Name)
+		return nil, fault.New(fault.Conflict, "the set of agent pool %s has changed since it was read", set.AgentPool.Name)
 	}
 	raw.Properties["count"] = json.RawMessage(strconv.Itoa(count))
 	if p := reply.Properties; compareVersions(value(p.OrchestratorVersion), value(p.CurrentOrchestratorVersion)) < 0 {
@@ -99,7 +99,7 @@ func (key rawBody) Do(request *policy.Request) (*http.Response, error) {
 
 // Delete deletes machines through their agent pool, which lowers its count too.
 func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (string, error) {
-	if !set.Agent.Exists() {
+	if !set.AgentPool.Exists() {
 		return b.Backend.Delete(ctx, set, instances)
 	}
 	var machines armcontainerservice.AgentPoolDeleteMachinesParameter
@@ -111,7 +111,7 @@ func (b *Backend) Delete(ctx context.Context, set pool.Set, instances []pool.Ins
 	if len(machines.MachineNames) == 0 || slices.ContainsFunc(machines.MachineNames, func(name *string) bool { return *name == "" }) {
 		return "", fault.New(fault.Rejected, "AKS deletes VMs by host name, and Azure lists one of these VMs without a host name")
 	}
-	poller, err := b.pools.BeginDeleteMachines(ctx, b.id.Group, b.id.Name, set.Agent.Name, machines, nil)
+	poller, err := b.pools.BeginDeleteMachines(ctx, b.id.Group, b.id.Name, set.AgentPool.Name, machines, nil)
 	return tokenOf(deletePrefix, poller, err, b.lastRead())
 }
 

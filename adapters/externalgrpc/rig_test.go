@@ -143,10 +143,10 @@ func (w *world) register(name, providerID string) {
 	w.nodes[name] = &nodes.Node{Name: name, ProviderID: providerID, Ready: true, Created: w.Now()}
 }
 
-func (w *world) Nodes(context.Context, bool) (nodes.Census, error) {
+func (w *world) Nodes(context.Context, bool) (nodes.Snapshot, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return nodes.Census{Index: nodes.NewIndex(slices.Collect(maps.Values(w.nodes))), Live: true}, nil
+	return nodes.Snapshot{Index: nodes.NewIndex(slices.Collect(maps.Values(w.nodes))), Live: true}, nil
 }
 
 func (*world) Annotate(context.Context, *nodes.Node, map[string]string) error { return nil }

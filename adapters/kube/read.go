@@ -20,15 +20,15 @@ const pageSize = 250
 var errEmptyReply = errors.New("the reply has no resourceVersion, so it did not come from a Kubernetes API server")
 
 // Nodes returns a snapshot of the Nodes. It uses the cache if that is synced and live is not set. Otherwise it lists them.
-func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
+func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Snapshot, error) {
 	if !live && (c.Synced() || c.awaitSync(ctx)) {
-		return nodes.Census{Index: c.cache.find, AsOf: c.cache.asOf}, nil
+		return nodes.Snapshot{Index: c.cache.find, AsOf: c.cache.asOf}, nil
 	}
 	list, err := c.ListNodes(ctx)
 	if err != nil {
-		return nodes.Census{}, err
+		return nodes.Snapshot{}, err
 	}
-	return list.Census(), nil
+	return list.Snapshot(), nil
 }
 
 // ListNodes lists all Nodes, in a list that begins after the call.

@@ -39,9 +39,9 @@ func readScenarios() []scenario {
 			for n := range count {
 				r.admin.Create(nodetest.Node(fmt.Sprint("n", n), "", false))
 			}
-			census, err := r.cluster.Nodes(r.ctx, false)
+			snapshot, err := r.cluster.Nodes(r.ctx, false)
 			r.must(err)
-			r.equal("Nodes, live, calls", []any{len(census.Index(nodes.Unready)), census.Live, len(r.proxy.Requests())}, []any{count, true, 2})
+			r.equal("Nodes, live, calls", []any{len(snapshot.Index(nodes.Unready)), snapshot.Live, len(r.proxy.Requests())}, []any{count, true, 2})
 
 			r.proxy.SetFault(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
 				if request.URL.Query().Has("continue") {
@@ -50,7 +50,7 @@ func readScenarios() []scenario {
 				}
 				server.ServeHTTP(w, request)
 			})
-			if census, err = r.cluster.Nodes(r.ctx, false); err == nil || census.Index != nil {
+			if snapshot, err = r.cluster.Nodes(r.ctx, false); err == nil || snapshot.Index != nil {
 				r.Fatal("half a list passed for the cluster")
 			}
 		}},

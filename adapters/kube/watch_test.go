@@ -116,16 +116,16 @@ func watchScenarios() []scenario {
 			want := []*nodes.Node{r.node("a")}
 			r.proxy.Reset()
 			for range 3 {
-				census, err := r.cluster.Nodes(r.ctx, false)
+				snapshot, err := r.cluster.Nodes(r.ctx, false)
 				r.must(err)
-				r.equal("cached Nodes", census.Index(nodes.Unready), want)
-				r.equal("live, calls", []any{census.Live, len(r.proxy.Requests())}, []any{false, 0})
+				r.equal("cached Nodes", snapshot.Index(nodes.Unready), want)
+				r.equal("live, calls", []any{snapshot.Live, len(r.proxy.Requests())}, []any{false, 0})
 				resume <- struct{}{}
 				<-told
 			}
-			census, err := r.cluster.Nodes(r.ctx, true)
+			snapshot, err := r.cluster.Nodes(r.ctx, true)
 			r.must(err)
-			r.equal("live, calls", []any{census.Live, len(r.proxy.Requests())}, []any{true, 1})
+			r.equal("live, calls", []any{snapshot.Live, len(r.proxy.Requests())}, []any{true, 1})
 		}},
 		{"a read waits for the informer's list instead of making its own", func(r *rig) {
 			r.admin.Create(nodetest.Node("a", vm, false))
@@ -149,9 +149,9 @@ func watchScenarios() []scenario {
 			synced := r.cluster.Synced()
 			close(resume)
 			r.equal("answered, synced", []bool{err == nil, synced}, []bool{false, false})
-			census, err := r.cluster.Nodes(r.ctx, false)
+			snapshot, err := r.cluster.Nodes(r.ctx, false)
 			r.must(err)
-			r.equal("live, unready Nodes, calls", []any{census.Live, len(census.Index(nodes.Unready)), len(r.proxy.Requests())}, []any{false, 2, 2})
+			r.equal("live, unready Nodes, calls", []any{snapshot.Live, len(snapshot.Index(nodes.Unready)), len(r.proxy.Requests())}, []any{false, 2, 2})
 		}},
 		{"a cache without a watch is no answer, and an expired watch loses nothing", func(r *rig) {
 			for _, name := range []string{"gone", "replaced", "same"} {
@@ -177,9 +177,9 @@ func watchScenarios() []scenario {
 			r.proxy.SetFault(expiredUntilListed())
 			expect(named(events.Deleted, "gone"), change(events.Edited, "shop:gpu"), named(events.Deleted, "replaced"), named(events.Added, "replaced"))
 			r.awaitSynced(r.cluster, true)
-			census, err := r.cluster.Nodes(r.ctx, false)
+			snapshot, err := r.cluster.Nodes(r.ctx, false)
 			r.must(err)
-			r.equal("live, unready Nodes", []any{census.Live, len(census.Index(nodes.Unready))}, []any{false, 2})
+			r.equal("live, unready Nodes", []any{snapshot.Live, len(snapshot.Index(nodes.Unready))}, []any{false, 2})
 		}},
 	}
 }

@@ -49,17 +49,17 @@ func (c *Cluster) env() pool.Env {
 }
 
 // Nodes implements handlers.Cluster.
-func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
+func (c *Cluster) Nodes(ctx context.Context, live bool) (nodes.Snapshot, error) {
 	return c.read(ctx, live, false)
 }
 
 // Resync implements handlers.Cluster. It finishes what a crashed pass left undone, and lists all
 // Nodes if the agent may have missed a change or the full refresh is due.
-func (c *Cluster) Resync(ctx context.Context, live bool) (nodes.Census, error) {
+func (c *Cluster) Resync(ctx context.Context, live bool) (nodes.Snapshot, error) {
 	return c.read(ctx, live, true)
 }
 
-func (c *Cluster) read(ctx context.Context, live, check bool) (nodes.Census, error) {
+func (c *Cluster) read(ctx context.Context, live, check bool) (nodes.Snapshot, error) {
 	var upkeepErr error
 	stored, err := c.cache.load(ctx)
 	if err == nil && check && len(stored.intents()) > 0 {
@@ -83,15 +83,15 @@ func (c *Cluster) read(ctx context.Context, live, check bool) (nodes.Census, err
 }
 
 // listAll reads all Nodes from the API server, and stores what is new.
-func (c *Cluster) listAll(ctx context.Context, stored *snapshot, renew bool) (nodes.Census, error) {
+func (c *Cluster) listAll(ctx context.Context, stored *snapshot, renew bool) (nodes.Snapshot, error) {
 	list, err := c.lister.ListNodes(ctx)
 	if err != nil {
 		if stored.usable() && ctx.Err() == nil {
 			err = errors.Join(err, c.doubt(ctx))
 		}
-		return nodes.Census{}, err
+		return nodes.Snapshot{}, err
 	}
-	census := list.Census()
+	census := list.Snapshot()
 	census.RarelyLive = true
 	return census, c.storeAll(ctx, stored, list, renew)
 }

@@ -97,8 +97,8 @@ func (r *snapshot) dueRenewal(env pool.Env, interval time.Duration) bool {
 	return r.Token != r.Renewal.Token || env.Age(r.Renewal.At) >= interval
 }
 
-func (r *snapshot) census() nodes.Census {
-	return nodes.Census{Index: r.find, AsOf: r.asOf}
+func (r *snapshot) census() nodes.Snapshot {
+	return nodes.Snapshot{Index: r.find, AsOf: r.asOf}
 }
 
 func (r *snapshot) find(term string) (found []*nodes.Node) {

@@ -152,7 +152,7 @@ func TestADisplacedDeleteIsBlamedOnNoOutsider(t *testing.T) {
 		r.apply(sim.Change{Do: sim.DisplaceDeletes})
 		r.deleteNode("web000001")
 		lines := slices.DeleteFunc(r.lines(), func(line string) bool {
-			return strings.Contains(line, "azure?") && strings.HasSuffix(line, "was displaced")
+			return strings.Contains(line, "azure?") && strings.HasSuffix(line, "superseded a delete of ours")
 		})
 		if !slices.Equal(lines, []string{"size 3>2 autoscaler #delete: delete of instance 1 (Node web000001)"}) {
 			r.t.Errorf("got %q", lines)

@@ -1,5 +1,5 @@
 about: >
-  An increase waits for the room of a delete that was displaced. Its reads use up the pool's budget
+  An increase waits for the room of a delete that was superseded. Its reads use up the pool's budget
   for background reads, and the delete is sent again all the same.
 settings: {scaling: true}
 azure:

@@ -57,7 +57,7 @@ func NewReconciler(c Config, d Deps) *handlers.Reconciler {
 	add(c.Scaling && !c.DryRun && (d.Calls != nil || d.RelayedCalls != nil),
 		silence.Job{Calls: autoscaler.Calls{Local: d.Calls, SweepInterval: c.SweepInterval}, Relayed: d.RelayedCalls})
 
-	d.AfterOnlyLook = func(ctx context.Context, run *handlers.JobRun, overview *api.Overview) error {
+	d.AfterOnlySweep = func(ctx context.Context, run *handlers.JobRun, overview *api.Overview) error {
 		if compares {
 			return quotas.AddUnscaled(ctx, run, overview, other.Status)
 		}

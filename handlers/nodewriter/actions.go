@@ -32,12 +32,12 @@ const (
 // Update brings the pool's Nodes in line with the record.
 func (w Writer) Update(ctx context.Context) error {
 	for range maxRounds {
-		census, err := w.Nodes(ctx)
-		if census.Index == nil {
+		snapshot, err := w.Nodes(ctx)
+		if snapshot.Index == nil {
 			return err
 		}
 		env, latest := w.Env(), w.Doc.Value.Schedule.Latest
-		actions := nodes.Plan(env, size.ForNodes(w.Doc.Value.Snapshot(env)), census.Index)
+		actions := nodes.Plan(env, size.ForNodes(w.Doc.Value.Snapshot(env)), snapshot.Index)
 		annotates := slices.ContainsFunc(actions, func(a nodes.Action) bool { return a.Verb == nodes.Annotate })
 		if err := w.carryOut(ctx, actions); err != nil || !annotates || w.DryRun {
 			return err

@@ -39,7 +39,7 @@ type Writer struct {
 	Env          func() pool.Env
 	Workers      int
 
-	Nodes       func(context.Context) (nodes.Census, error) // It returns the same snapshot until ForgetNodes is called.
+	Nodes       func(context.Context) (nodes.Snapshot, error) // It returns the same snapshot until ForgetNodes is called.
 	ForgetNodes func()
 
 	VMs interface {

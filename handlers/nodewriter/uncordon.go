@@ -11,7 +11,7 @@ import (
 
 // Uncordon puts the Nodes back to work whose deletes were acknowledged and will not happen. It returns those that are done.
 func (w Writer) Uncordon(ctx context.Context) (done []size.Drained, err error) {
-	due := size.GiveBacks(w.Doc.Value.Snapshot(w.Env()))
+	due := size.ToUncordon(w.Doc.Value.Snapshot(w.Env()))
 	if w.Doc.Value.State.Nodes.NoCluster {
 		return due, nil
 	}

@@ -9,9 +9,9 @@ import (
 )
 
 // UsageUpTo returns the usage of a pool that someone else may scale up to this maximum.
-func UsageUpTo(rec *record.Record, maximum int) supply.Holding {
+func UsageUpTo(rec *record.Record, maximum int) supply.PoolUsage {
 	shape := rec.State.Set.Shape
-	return supply.Holding{Pool: rec.State.ID, Kind: supply.KindOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.State.Held(), Max: maximum}
+	return supply.PoolUsage{Pool: rec.State.ID, Hardware: supply.HardwareOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.State.Held(), Max: maximum}
 }
 
 // Reader reads the quota for any pool, since the stored supply has only the pools that headcount scales.
@@ -33,10 +33,10 @@ func NewReader(azure Source, env func() pool.Env) Reader {
 }
 
 // Read returns a supply that has only these pools. A failed call to Azure is noted in it.
-func (q Reader) Read(ctx context.Context, pools ...supply.Holding) *supply.Book {
+func (q Reader) Read(ctx context.Context, pools ...supply.PoolUsage) *supply.State {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
-	state, env := &supply.Book{}, q.env()
+	state, env := &supply.State{}, q.env()
 	azure := q.azure
 	if azure == nil {
 		return state

@@ -34,16 +34,16 @@ type Source interface {
 // Shared is the supply as the passes of one invocation share it. It is loaded when it is first needed.
 type Shared struct {
 	store     ledger.Store
-	snapshots *Snapshots
+	baselines *Baselines
 	env       func() pool.Env
 
 	mu  sync.Mutex
-	doc *ledger.Document[supply.Book]
+	doc *ledger.Document[supply.State]
 }
 
 // New returns the supply for one invocation. It makes no call.
-func New(store ledger.Store, snapshots *Snapshots, env func() pool.Env) *Shared {
-	return &Shared{store: store, snapshots: snapshots, env: env}
+func New(store ledger.Store, baselines *Baselines, env func() pool.Env) *Shared {
+	return &Shared{store: store, baselines: baselines, env: env}
 }
 
 // kept reports whether the supply is stored at all, which it is only while scaling is on or previewed.
@@ -53,13 +53,13 @@ func (s *Shared) kept() bool {
 }
 
 // Read returns the caller's own copy of the supply, for a view. If the store fails, the copy has no limits.
-func (s *Shared) Read(ctx context.Context) *supply.Book {
+func (s *Shared) Read(ctx context.Context) *supply.State {
 	if s.kept() {
-		if state, err := ledger.Read[supply.Book](ctx, s.store, Key); err == nil && s.snapshots.attach(ctx, state) == nil {
+		if state, err := ledger.Read[supply.State](ctx, s.store, Key); err == nil && s.baselines.attach(ctx, state) == nil {
 			return state
 		}
 	}
-	return &supply.Book{}
+	return &supply.State{}
 }
 
 // with loads the document, and lets one caller at a time use it.
@@ -67,23 +67,23 @@ func (s *Shared) with(ctx context.Context, use func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.doc == nil {
-		doc, err := ledger.Open(ctx, s.store, Key, func(bool) *supply.Book { return &supply.Book{} })
+		doc, err := ledger.Open(ctx, s.store, Key, func(bool) *supply.State { return &supply.State{} })
 		if err != nil {
 			return err
 		}
 		s.doc = doc
 	}
-	if err := s.snapshots.attach(ctx, s.doc.Value); err != nil {
+	if err := s.baselines.attach(ctx, s.doc.Value); err != nil {
 		return err
 	}
 	return use()
 }
 
-// update changes the document. After a lost race the other writer's version may need a newer snapshot.
-func (s *Shared) update(ctx context.Context, change func(*supply.Book)) error {
+// update changes the document. After a lost race the other writer's version may need a newer baseline.
+func (s *Shared) update(ctx context.Context, change func(*supply.State)) error {
 	var readErr error
-	err := s.doc.Update(ctx, func(state *supply.Book) {
-		if readErr = s.snapshots.attach(ctx, state); readErr == nil {
+	err := s.doc.Update(ctx, func(state *supply.State) {
+		if readErr = s.baselines.attach(ctx, state); readErr == nil {
 			change(state)
 		}
 	})
@@ -93,22 +93,22 @@ func (s *Shared) update(ctx context.Context, change func(*supply.Book)) error {
 // Enter stores a pool's usage, and returns its headroom. An increase must be entered before it is
 // sent, or another pool could learn of its cores from Azure first, and they would count twice.
 // Only a sweep sets compact, because compacting writes the usage of all pools.
-func (s *Shared) Enter(ctx context.Context, rec *record.Record, compact bool) (supply.Offer, error) {
+func (s *Shared) Enter(ctx context.Context, rec *record.Record, compact bool) (supply.Headroom, error) {
 	if !s.kept() || !rec.Snapshot(s.env()).Traits().UsesQuota {
-		return supply.Offer{}, nil
+		return supply.Headroom{}, nil
 	}
-	return s.enter(ctx, rec.Holding(s.env()), compact)
+	return s.enter(ctx, rec.Usage(s.env()), compact)
 }
 
-func (s *Shared) enter(ctx context.Context, usage supply.Holding, compact bool) (headroom supply.Offer, err error) {
+func (s *Shared) enter(ctx context.Context, usage supply.PoolUsage, compact bool) (headroom supply.Headroom, err error) {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()
 	env := s.env()
 	err = s.with(ctx, func() (err error) {
 		if !s.doc.Value.Knows(usage) {
-			err = s.update(ctx, func(state *supply.Book) { state.Take(env, usage) })
+			err = s.update(ctx, func(state *supply.State) { state.Take(env, usage) })
 		}
-		headroom = s.doc.Value.Offer(env, usage)
+		headroom = s.doc.Value.Headroom(env, usage)
 		if err == nil && compact && s.doc.Value.WantsCompacting() {
 			return s.compact(ctx)
 		}
@@ -121,7 +121,7 @@ func (s *Shared) enter(ctx context.Context, usage supply.Holding, compact bool) 
 // It returns the supply's notices. Azure is nil if all pools are Cluster API's.
 func (s *Shared) Refresh(ctx context.Context, azure Source, gone func(pool.ID) bool) (notices []api.Notice, err error) {
 	err = s.with(ctx, func() error {
-		err := s.update(ctx, func(state *supply.Book) { state.Prune(s.env(), gone) })
+		err := s.update(ctx, func(state *supply.State) { state.Prune(s.env(), gone) })
 		if azure != nil && err == nil {
 			err = work.Each(1, s.doc.Value.RegionNames(), func(region string) error { return s.readRegion(ctx, azure, region) })
 		}
@@ -138,17 +138,17 @@ func (s *Shared) readRegion(ctx context.Context, azure Source, region string) er
 	var err error
 	if s.doc.Value.WantsSizes(s.env(), region) {
 		sizes, readErr := azure.Sizes(readCtx, region)
-		err = s.update(ctx, func(state *supply.Book) { state.TakeSizes(s.env(), region, sizes, readErr) })
+		err = s.update(ctx, func(state *supply.State) { state.TakeSizes(s.env(), region, sizes, readErr) })
 	}
 	for _, group := range s.doc.Value.WantedReservations(s.env(), region) {
 		if err == nil && readCtx.Err() == nil {
 			reserved, readErr := azure.Reservations(readCtx, group)
-			err = s.update(ctx, func(state *supply.Book) { state.TakeReservation(s.env(), region, group, reserved, readErr) })
+			err = s.update(ctx, func(state *supply.State) { state.TakeReservation(s.env(), region, group, reserved, readErr) })
 		}
 	}
 	if err == nil && readCtx.Err() == nil && s.doc.Value.WantsUsage(s.env(), region) {
 		usage, readErr := azure.Usage(readCtx, region)
-		err = s.update(ctx, func(state *supply.Book) { state.TakeUsage(s.env(), region, usage, readErr) })
+		err = s.update(ctx, func(state *supply.State) { state.TakeUsage(s.env(), region, usage, readErr) })
 	}
 	if err != nil {
 		return fmt.Errorf("noting the quota of %s: %w", region, err)

@@ -22,7 +22,7 @@ var _ size.Kinds = (*States)(nil)
 // Of returns the kind of the pool that has this set.
 func (k *States) Of(set pool.Set) size.Kind {
 	switch {
-	case set.Agent.Exists():
+	case set.AgentPool.Exists():
 		return &k.AKS
 	case set.Replaces:
 		return &k.ClusterAPI

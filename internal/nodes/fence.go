@@ -39,14 +39,14 @@ func (f fence) version(env pool.Env, name string) uint64 {
 }
 
 // behind reports whether the record has a newer version of the Node than the snapshot has.
-func (f fence) behind(env pool.Env, snapshot Census, name string) bool {
+func (f fence) behind(env pool.Env, snapshot Snapshot, name string) bool {
 	version := max(f.version(env, everyNode), f.version(env, name))
 	return version > 0 && snapshot.AsOf != nil && snapshot.AsOf(name) < version
 }
 
-// TakeCensus updates the record from a snapshot of the Nodes. It calls Link, linked and Survey in that order, and reports whether
+// TakeSnapshot updates the record from a snapshot of the Nodes. It calls Link, linked and Survey in that order, and reports whether
 // Link or Survey found a change. If the record has a newer version of a Node than the snapshot, that Node stays as recorded.
-func (m *Matching) TakeCensus(env pool.Env, inventory *pool.Inventory, snapshot Census, linked func() Pool) (moved bool) {
+func (m *Matching) TakeSnapshot(env pool.Env, inventory *pool.Inventory, snapshot Snapshot, linked func() Pool) (moved bool) {
 	if snapshot.Index == nil {
 		return m.Link(env, inventory, snapshot)
 	}
@@ -74,7 +74,7 @@ func (m *Matching) TakeCensus(env pool.Env, inventory *pool.Inventory, snapshot 
 }
 
 // withoutGone hides the Nodes that were deleted after the snapshot was taken.
-func (f fence) withoutGone(env pool.Env, snapshot Census) Index {
+func (f fence) withoutGone(env pool.Env, snapshot Snapshot) Index {
 	if len(f) == 0 || snapshot.AsOf == nil {
 		return snapshot.Index
 	}
@@ -91,7 +91,7 @@ func (f fence) withoutGone(env pool.Env, snapshot Census) Index {
 }
 
 // keepNewerLinks restores those links of an instance that are newer than the snapshot.
-func (f fence) keepNewerLinks(env pool.Env, snapshot Census, instance *pool.Instance, before pool.Instance) {
+func (f fence) keepNewerLinks(env pool.Env, snapshot Snapshot, instance *pool.Instance, before pool.Instance) {
 	if len(f) == 0 {
 		return
 	}
@@ -105,12 +105,12 @@ func (f fence) keepNewerLinks(env pool.Env, snapshot Census, instance *pool.Inst
 	}
 	links := slices.Concat(newer, pool.LinksOf(*instance))
 	slices.SortStableFunc(links, func(a, b pool.Link) int { return cmp.Compare(a.Name, b.Name) })
-	instance.Node, instance.Lookalikes = pool.Link{}, nil
+	instance.Node, instance.OtherNodes = pool.Link{}, nil
 	for _, link := range slices.CompactFunc(links, func(a, b pool.Link) bool { return a.Name == b.Name }) {
 		if link.Name == own {
 			instance.Node = link
 		} else {
-			instance.Lookalikes = append(instance.Lookalikes, link)
+			instance.OtherNodes = append(instance.OtherNodes, link)
 		}
 	}
 }
@@ -125,7 +125,7 @@ type recordedNode struct {
 func (m *Matching) recordedNodes(inventory *pool.Inventory) map[string]recordedNode {
 	recordedNodes := make(map[string]recordedNode, len(inventory.Instances))
 	for _, instance := range inventory.Instances {
-		for _, link := range instance.Lookalikes {
+		for _, link := range instance.OtherNodes {
 			if _, own := recordedNodes[link.Name]; !own {
 				recordedNodes[link.Name] = recordedNode{link: link}
 			}
@@ -147,7 +147,7 @@ func (m *Matching) recordedNodes(inventory *pool.Inventory) map[string]recordedN
 }
 
 // markChanges adds marks only for the Nodes that changed, so that a snapshot without changes causes no write of the record.
-func (m *Matching) markChanges(env pool.Env, snapshot Census, before, after map[string]recordedNode) {
+func (m *Matching) markChanges(env pool.Env, snapshot Snapshot, before, after map[string]recordedNode) {
 	if snapshot.AsOf == nil || maps.Equal(before, after) {
 		return
 	}

@@ -17,12 +17,12 @@ func link(env pool.Env, inventory *pool.Inventory, instance *pool.Instance, inde
 	own, before := ownNode(*instance, exact, others), instance.Node
 	nodes := slices.Concat(exact, others)
 	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	instance.Node, instance.Lookalikes = pool.Link{}, nil
+	instance.Node, instance.OtherNodes = pool.Link{}, nil
 	for _, node := range nodes {
 		if node == own {
 			instance.Node = ownLink(env, *instance, node, before)
 		} else {
-			instance.Lookalikes = append(instance.Lookalikes, pool.Link{Name: node.Name, Ready: node.Ready, Cordoned: node.Cordoned, Mismatched: mismatched(env, *instance, node)})
+			instance.OtherNodes = append(instance.OtherNodes, pool.Link{Name: node.Name, Ready: node.Ready, Cordoned: node.Cordoned, Mismatched: mismatched(env, *instance, node)})
 		}
 		if !instance.HadNode && (node == own || node.Ready) {
 			// Azure reuses instance IDs, so this may be a Node that an earlier VM left behind.

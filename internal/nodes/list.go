@@ -14,9 +14,9 @@ func NewList(nodes []*Node, resourceVersion string) List {
 	return List{Nodes: nodes, Version: Version(resourceVersion), index: NewIndex(nodes)}
 }
 
-// Census returns the list as a live snapshot. Use it only for a list of all Nodes that was made just now.
-func (l List) Census() Census {
-	return Census{Index: l.index, Live: true, AsOf: func(string) uint64 { return l.Version }}
+// Snapshot returns the list as a live snapshot. Use it only for a list of all Nodes that was made just now.
+func (l List) Snapshot() Snapshot {
+	return Snapshot{Index: l.index, Live: true, AsOf: func(string) uint64 { return l.Version }}
 }
 
 // Version turns a Node's resourceVersion into a number that can be compared, as client-go's MutationCache does. It returns 0 if

@@ -30,7 +30,7 @@ func (m *Matching) ClusterDown() bool {
 
 // Link links each instance to its Nodes, and reports whether a Node was added, was removed or changed its readiness. If the Nodes
 // could not be read, the links stay as they are.
-func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, snapshot Census) (moved bool) {
+func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, snapshot Snapshot) (moved bool) {
 	m.Blind, m.NoCluster, m.Proof = snapshot.Index == nil, snapshot.NoCluster, snapshot.Index != nil && snapshot.Live
 	if m.Blind {
 		return false

@@ -101,8 +101,8 @@ func keyTerm(key pool.Key) string    { return "id " + string(key) }
 func parentTerm(key pool.Key) string { return "under " + string(key) }
 func poolTerm(id pool.ID) string     { return "pool " + string(id) }
 
-// Census is a snapshot of the cluster's Nodes.
-type Census struct {
+// Snapshot is a snapshot of the cluster's Nodes.
+type Snapshot struct {
 	Index     Index // nil if the cluster could not be read
 	Live      bool  // it came from the API server just now, not from a cache
 	NoCluster bool  // there is none to read

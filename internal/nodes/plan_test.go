@@ -110,13 +110,13 @@ func TestLink(t *testing.T) {
 	} {
 		var m Matching
 		p := web(api.Running)
-		m.Link(testEnv(), p.Inventory, Census{Index: NewIndex(c.nodes), Live: true})
+		m.Link(testEnv(), p.Inventory, Snapshot{Index: NewIndex(c.nodes), Live: true})
 		// A census that failed must not undo that.
-		if m.Link(testEnv(), p.Inventory, Census{}) || !m.ClusterDown() || m.Proof {
+		if m.Link(testEnv(), p.Inventory, Snapshot{}) || !m.ClusterDown() || m.Proof {
 			t.Errorf("%s: without a census, got %+v", name, m)
 		}
 		instance, others := p.Instances[0], []string{}
-		for _, link := range instance.Lookalikes {
+		for _, link := range instance.OtherNodes {
 			others = append(others, link.Name)
 		}
 		if got := fmt.Sprintf("own=%s others=%v hadNode=%t", instance.Node.Name, others, instance.HadNode); got != c.want {

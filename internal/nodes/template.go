@@ -17,7 +17,7 @@ import (
 const lapseTime = 48 * time.Hour
 
 // Over returns a copy of the template with the learned values added. Learn or Retemplate must have been called with that template.
-func (l *Lesson) Over(env pool.Env, base *api.Template) *api.Template {
+func (l *Learned) Over(env pool.Env, base *api.Template) *api.Template {
 	if base == nil || base.Error != "" || l.IsZero() {
 		return base
 	}
@@ -82,7 +82,7 @@ func overlay(values map[string]string, sources map[string]api.Source, learned ma
 }
 
 // Retemplate updates the learned values when the pool gets a new template. before is nil if the pool had none.
-func (l *Lesson) Retemplate(env pool.Env, before, now *api.Template) {
+func (l *Learned) Retemplate(env pool.Env, before, now *api.Template) {
 	l.forgetConfigured(now)
 	if before == nil {
 		return
@@ -114,7 +114,7 @@ func lostTag(before, now map[string]api.Source) bool {
 
 // forgetConfigured forgets the values that the template gets from tags or from the pool's settings. Otherwise they would stay in
 // the template after the user removes them.
-func (l *Lesson) forgetConfigured(t *api.Template) {
+func (l *Learned) forgetConfigured(t *api.Template) {
 	configured := func(values map[string]string, sources map[string]api.Source) func(string, string) bool {
 		return func(key, _ string) bool {
 			_, has := values[key]

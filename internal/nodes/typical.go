@@ -13,7 +13,7 @@ const prepareTime = 15 * time.Minute
 
 // typicalNodes returns the Nodes that show what the pool's next Node would be like: those that can run pods and were not created
 // before the given time. known is false if the snapshot is missing or too old to tell.
-func typicalNodes(env pool.Env, after time.Time, inventory *pool.Inventory, matching *Matching, snapshot Census) (found []*Node, known bool) {
+func typicalNodes(env pool.Env, after time.Time, inventory *pool.Inventory, matching *Matching, snapshot Snapshot) (found []*Node, known bool) {
 	if snapshot.Index == nil {
 		return nil, len(inventory.Instances) == 0
 	}

@@ -59,7 +59,7 @@ func (s *Schedule) Finish(lease Lease, cost int) bool {
 	if s.charge(lease, cost); lease != s.Latest {
 		return false
 	}
-	s.Cost, s.Fault, s.Hold = cost, "", Hold{}
+	s.Cost, s.Fault, s.RetryAfter = cost, "", RetryAfter{}
 	if !s.ForRequest {
 		s.Release(lease)
 	}
@@ -82,7 +82,7 @@ func (s *Schedule) Fail(now time.Time, lease Lease, cost int, err error) {
 		// After a Retry-After there is room for one call only, and a list of many pages would fail again.
 		s.Listed(now, cost, new(0))
 	}
-	s.Hold.Obey(now, err)
+	s.RetryAfter.Obey(now, err)
 	if lease == s.Latest {
 		s.Release(lease)
 		s.BackOff(now, s.Fault == "")

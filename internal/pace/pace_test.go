@@ -37,7 +37,7 @@ func TestAdmit(t *testing.T) {
 		"wanted, too many pages":       {Schedule{Wanted: true, Budget: used(6), Cost: 10}, false, "SQP"},
 		"urgent, no budget":            {Schedule{Wanted: true, Urgent: true, Budget: used(15)}, false, "ERLSQP"},
 		"wanted, after a failure":      {Schedule{Wanted: true, Fault: "no", Backoff: minute}, false, "ELSQP"},
-		"throttled":                    {Schedule{Wanted: true, Urgent: true, Hold: Hold{minute}}, true, ""},
+		"throttled":                    {Schedule{Wanted: true, Urgent: true, RetryAfter: RetryAfter{minute}}, true, ""},
 		"someone reads":                {Schedule{Wanted: true, Term: minute}, true, "SQP"},
 		"someone reads many pages":     {Schedule{Term: minute, Cost: 2}, true, "SQ"},
 		"someone scales":               {Schedule{Term: minute, ForRequest: true}, true, "S"},

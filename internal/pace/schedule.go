@@ -44,15 +44,15 @@ type Schedule struct {
 	SetReads  Bucket `json:"setReads,omitzero"`   // background reads of the set itself, with or without its list
 	SetWanted bool   `json:"setWanted,omitempty"` // an event has come since the set itself was last read
 
-	Wanted  bool       `json:"wanted,omitempty"` // something has happened since the last reading began
-	Urgent  bool       `json:"urgent,omitempty"` // the next read may ignore the budget
-	Seen    []string   `json:"seen,omitempty"`   // the last events that made a read wanted
-	Linger  pool.Timer `json:"linger,omitzero"`  // runs while that read waits for more Nodes to change
-	Turn    pool.Timer `json:"turn,omitzero"`    // set while that read has a look at AKS booked, and runs until then
-	Hold    Hold       `json:"hold,omitzero"`
-	Backoff pool.Timer `json:"backoff,omitzero"`
-	Booked  time.Time  `json:"queued,omitzero"` // when the recheck on the queue is due
-	Fault   string     `json:"fault,omitempty"` // why the last reading failed
+	Wanted     bool       `json:"wanted,omitempty"` // something has happened since the last reading began
+	Urgent     bool       `json:"urgent,omitempty"` // the next read may ignore the budget
+	Seen       []string   `json:"seen,omitempty"`   // the last events that made a read wanted
+	Linger     pool.Timer `json:"linger,omitzero"`  // runs while that read waits for more Nodes to change
+	Turn       pool.Timer `json:"turn,omitzero"`    // set while that read has a look at AKS booked, and runs until then
+	RetryAfter RetryAfter `json:"hold,omitzero"`
+	Backoff    pool.Timer `json:"backoff,omitzero"`
+	Booked     time.Time  `json:"queued,omitzero"` // when the recheck on the queue is due
+	Fault      string     `json:"fault,omitempty"` // why the last reading failed
 }
 
 // Want asks for a read, unless all of the given events are copies of earlier ones. An event without an ID is always new.
@@ -87,7 +87,7 @@ func (s *Schedule) NeedsRead() bool {
 
 // Wait is how long a background read must wait for the budget, the bucket, a Retry-After and the lease.
 func (s *Schedule) Wait(now time.Time) time.Duration {
-	wait := max(s.Hold.Left(now), s.Term.Left(now), s.UntilList(now, s.Cost))
+	wait := max(s.RetryAfter.Left(now), s.Term.Left(now), s.UntilList(now, s.Cost))
 	switch {
 	case s.Urgent:
 		return wait
@@ -119,7 +119,7 @@ func (s *Schedule) Note(now time.Time, err error) {
 	if s.Fault = ""; err != nil {
 		s.Fault = text.Clip(err.Error(), 400)
 	}
-	s.Hold.Obey(now, err)
+	s.RetryAfter.Obey(now, err)
 }
 
 // Restart forgets the lease and the recheck of a process that has died.

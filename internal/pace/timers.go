@@ -18,18 +18,18 @@ func Backoff(last pool.Timer, now time.Time) pool.Timer {
 	return pool.StartTimer(now, min(max(2*last.For, FirstBackoff), lastBackoff))
 }
 
-// Hold runs until a Retry-After has passed.
-type Hold struct{ pool.Timer }
+// RetryAfter runs until a Retry-After has passed.
+type RetryAfter struct{ pool.Timer }
 
 // Obey starts the timer if err is a Throttled error.
-func (h *Hold) Obey(now time.Time, err error) {
+func (h *RetryAfter) Obey(now time.Time, err error) {
 	if fault.Is(err, fault.Throttled) {
 		h.Timer = pool.StartTimer(now, fault.Of(err).RetryAfter)
 	}
 }
 
 // Err returns a Throttled error while the timer runs, and nil afterwards.
-func (h Hold) Err(now time.Time) error {
+func (h RetryAfter) Err(now time.Time) error {
 	left := h.Left(now)
 	if left == 0 {
 		return nil

@@ -39,11 +39,11 @@ const largestAgentPool = 1000
 // BoundsOf finds a set's bounds in the settings or its tags. Whatever they say, they stay within what AKS allows.
 func BoundsOf(policy Policy, set Set) (Bounds, error) {
 	bounds, err := configuredBounds(policy, set)
-	if err != nil || !set.Agent.Exists() {
+	if err != nil || !set.AgentPool.Exists() {
 		return bounds, err
 	}
 	smallest := 0
-	if set.Agent.System {
+	if set.AgentPool.System {
 		smallest = 1
 	}
 	allowed := func(size int) int { return min(max(size, smallest), largestAgentPool) }

@@ -16,7 +16,7 @@ func TestBoundsStayWithinWhatAKSAllows(t *testing.T) {
 		"an empty System pool": {system, "0", "0", Bounds{1, 1}},
 		"no agent pool":        {AgentPool{}, "0", "2000", Bounds{0, 2000}},
 	} {
-		set := Set{ID: "rg:web", Agent: test.agent, Tags: map[string]string{"min": test.min, "max": test.max}, TagKeys: TagKeys{Min: "min", Max: "max"}}
+		set := Set{ID: "rg:web", AgentPool: test.agent, Tags: map[string]string{"min": test.min, "max": test.max}, TagKeys: TagKeys{Min: "min", Max: "max"}}
 		if got, err := BoundsOf(Policy{}, set); err != nil || got != test.want {
 			t.Errorf("%s: got %v, %v, want %v", name, got, err, test.want)
 		}

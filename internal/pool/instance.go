@@ -47,7 +47,7 @@ type Instance struct {
 
 	// The backend does not give the fields below. The ledger keeps them.
 	Node          Link      `json:"node,omitzero"`
-	Lookalikes    []Link    `json:"lookalikes,omitempty"`   // the other Nodes that could be this VM
+	OtherNodes    []Link    `json:"lookalikes,omitempty"`   // the other Nodes that could be this VM
 	Since         time.Time `json:"since,omitzero"`         // when it was first listed in this state
 	DeallocatedAt time.Time `json:"deallocatedAt,omitzero"` // when it was first listed as deallocated
 	AskedAt       time.Time `json:"askedAt,omitzero"`       // when we were asked for it, until its Node is Ready
@@ -70,9 +70,9 @@ type Link struct {
 // LinksOf lists every Node that could be the instance, its own first.
 func LinksOf(i Instance) []Link {
 	if i.Node.Name == "" {
-		return i.Lookalikes
+		return i.OtherNodes
 	}
-	return slices.Concat([]Link{i.Node}, i.Lookalikes)
+	return slices.Concat([]Link{i.Node}, i.OtherNodes)
 }
 
 // VM identifies an instance. It tells it apart from an earlier or a later one of the same name.

@@ -28,7 +28,7 @@ const (
 	InProgress Status = ""
 	Succeeded  Status = "Succeeded"
 	Aborted    Status = "Aborted"   // it failed
-	Displaced  Status = "Displaced" // a later operation took its place
+	Superseded Status = "Displaced" // a later operation took its place
 	Forgotten  Status = "Forgotten" // the backend will not say; readings must settle it
 )
 

@@ -27,10 +27,10 @@ type Set struct {
 	// Links are the IDs of the Azure resources that it names, or that its agent pool does. Only doctor asks for them, and they are not stored.
 	Links []string `json:"-"`
 
-	Tags    map[string]string `json:"tags,omitempty"`
-	TagKeys TagKeys           `json:"tagKeys"`
-	Shape   Shape             `json:"shape,omitzero"`
-	Agent   AgentPool         `json:"agentPool,omitzero"`
+	Tags      map[string]string `json:"tags,omitempty"`
+	TagKeys   TagKeys           `json:"tagKeys"`
+	Shape     Shape             `json:"shape,omitzero"`
+	AgentPool AgentPool         `json:"agentPool,omitzero"`
 }
 
 // TagKeys says which tags carry the bounds, and with what prefix the options start.
@@ -68,7 +68,7 @@ func (s Set) Same(other Set) bool {
 
 // SameParent reports whether two reads of a set agree on the resource through which it is scaled, if it has one.
 func (s Set) SameParent(other Set) bool {
-	return s.Agent.Same(other.Agent)
+	return s.AgentPool.Same(other.AgentPool)
 }
 
 // Listing is the whole list of a set's instances.

@@ -42,7 +42,7 @@ func openArrivals(r *Record) (a arrivals) {
 }
 
 // noteArrival looks for a new instance that has come up, or has failed to.
-func (j *journal) noteArrival(i pool.Instance, change api.PhaseChange) {
+func (j *recorder) noteArrival(i pool.Instance, change api.PhaseChange) {
 	a, arriving := &j.arrivals, change.From == "" || change.From == api.Pending
 	switch {
 	case change.To == api.Running && arriving && i.State == pool.Provisioned:
@@ -56,12 +56,12 @@ func (j *journal) noteArrival(i pool.Instance, change api.PhaseChange) {
 }
 
 // waitedInVain reports whether an instance that we asked for has had enough time to register a Node, and surely has none.
-func (j *journal) waitedInVain(i pool.Instance) bool {
+func (j *recorder) waitedInVain(i pool.Instance) bool {
 	return !i.AskedAt.IsZero() && j.pool.Age(i.AskedAt) >= giveUpTime && !j.pool.Nodes.Blind && len(pool.LinksOf(i)) == 0
 }
 
 // closeGrowth notes the failure or the success that a decision has seen.
-func (j *journal) closeGrowth() {
+func (j *recorder) closeGrowth() {
 	r, s, a := j.record, j.pool, j.arrivals
 	g := &r.Growth
 	switch {

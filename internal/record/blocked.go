@@ -72,14 +72,14 @@ func (r *Record) awaitTurn(env pool.Env) error {
 // nothing, and would only empty the bucket.
 func (r *Record) BlocksList(env pool.Env, set pool.Set) error {
 	wait := r.Schedule.UntilList(env.Now, pages(r, set))
-	return pace.Hold{Timer: pool.StartTimer(env.Now, wait)}.Err(env.Now)
+	return pace.RetryAfter{Timer: pool.StartTimer(env.Now, wait)}.Err(env.Now)
 }
 
 // PutOff ends a reading whose list was blocked, and asks for another as soon as the bucket has room. A background read
 // keeps the set, if it has read that.
 func (r *Record) PutOff(env pool.Env, lease pace.Lease, before pace.Schedule, set pool.Set) {
 	if r.Schedule.SkipList(lease, before) && set.ID != "" && !r.Schedule.ForRequest {
-		r.Glance(env, lease, set) // size and tags need not wait for the instances
+		r.UpdateSet(env, lease, set) // size and tags need not wait for the instances
 	} else if before.SetWanted {
 		r.Schedule.SetWanted = true
 	}

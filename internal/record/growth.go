@@ -21,17 +21,17 @@ type Growth struct {
 	Stragglers int `json:"stragglers,omitempty"`
 }
 
-// Holding returns how much of the shared supply the pool uses. It is empty unless we scale the pool and its VMs count against
+// Usage returns how much of the shared supply the pool uses. It is empty unless we scale the pool and its VMs count against
 // the quota.
-func (r *Record) Holding(env pool.Env) supply.Holding {
+func (r *Record) Usage(env pool.Env) supply.PoolUsage {
 	env.Scaling = env.Scaling || env.Preview
 	bounds, err := r.Snapshot(env).Scalable()
 	if err != nil || !r.Snapshot(env).Traits().UsesQuota {
-		return supply.Holding{Pool: r.State.ID}
+		return supply.PoolUsage{Pool: r.State.ID}
 	}
 	shape := r.State.Set.Shape
-	return supply.Holding{
-		Pool: r.State.ID, Kind: supply.KindOf(shape), Pinned: shape.Pinned, Prepaid: shape.Prepaid, Reservation: shape.Reservation,
+	return supply.PoolUsage{
+		Pool: r.State.ID, Hardware: supply.HardwareOf(shape), Pinned: shape.Pinned, Prepaid: shape.Prepaid, Reservation: shape.Reservation,
 		Held: r.State.Held(), Sending: sending(r.State.Increases), Queued: r.State.Unsent(), Max: bounds.Max, Growth: r.Growth.Growth,
 	}
 }
@@ -47,13 +47,13 @@ func sending(increases []size.Increase) (vms int) {
 }
 
 // Fit cuts a partial request down to what the maximum and the quota have room for.
-func (r *Record) Fit(env pool.Env, request size.Receipt, offer supply.Offer) (size.Receipt, error) {
-	if offer.Quota == nil {
+func (r *Record) Fit(env pool.Env, request size.Receipt, headroom supply.Headroom) (size.Receipt, error) {
+	if headroom.Quota == nil {
 		return size.Fit(r.Snapshot(env), request, request.Delta)
 	}
-	request, err := size.Fit(r.Snapshot(env), request, offer.Fits)
+	request, err := size.Fit(r.Snapshot(env), request, headroom.Fits)
 	if err == nil && request.Delta == 0 {
-		err = &fault.Error{Kind: fault.Refused, Code: pool.QuotaCode, Message: fmt.Sprintf("the quota has no room for pool %s: %s", r.State.ID, offer.Quota.Message)}
+		err = &fault.Error{Kind: fault.Refused, Code: pool.QuotaCode, Message: fmt.Sprintf("the quota has no room for pool %s: %s", r.State.ID, headroom.Quota.Message)}
 	}
 	return request, err
 }

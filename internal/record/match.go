@@ -7,7 +7,7 @@ import (
 )
 
 // Match updates the record from the Nodes alone. If a Node has come, gone or changed readiness, it asks for a read of the pool.
-func (r *Record) Match(env pool.Env, census nodes.Census) {
+func (r *Record) Match(env pool.Env, snapshot nodes.Snapshot) {
 	// If a read of a large pool is pending anyway, that read does the matching. Storing the record for every few Nodes that join
 	// would make the bytes written grow with the square of the pool's size.
 	const largePool = 50
@@ -16,34 +16,34 @@ func (r *Record) Match(env pool.Env, census nodes.Census) {
 	}
 	j := r.open(env)
 	defer j.close()
-	if j.takeCensus(census) && r.State.Visible() {
+	if j.takeSnapshot(snapshot) && r.State.Visible() {
 		r.Schedule.Want()
 	}
 }
 
 // MatchNow updates the record from the list of Nodes on which a delete will be decided.
-func (r *Record) MatchNow(env pool.Env, census nodes.Census) {
+func (r *Record) MatchNow(env pool.Env, snapshot nodes.Snapshot) {
 	j := r.open(env)
 	defer j.close()
-	if j.match(census) {
+	if j.match(snapshot) {
 		r.Schedule.Want()
 	}
 }
 
 // match is for a record that is going to be stored anyway, so it also drops what has expired.
-func (j *journal) match(census nodes.Census) (moved bool) {
+func (j *recorder) match(snapshot nodes.Snapshot) (moved bool) {
 	j.pool.Nodes.DropOldMarks(j.pool.Env)
-	return j.takeCensus(census)
+	return j.takeSnapshot(snapshot)
 }
 
-func (j *journal) takeCensus(census nodes.Census) (moved bool) {
+func (j *recorder) takeSnapshot(snapshot nodes.Snapshot) (moved bool) {
 	r, s, env := j.record, j.pool, j.pool.Env
-	moved = s.Nodes.TakeCensus(env, &s.Inventory, census, func() nodes.Pool {
+	moved = s.Nodes.TakeSnapshot(env, &s.Inventory, snapshot, func() nodes.Pool {
 		size.Linked(s.State)
 		j.add(size.DropBackAtWork(s.State))
 		return size.ForNodes(s)
 	})
-	r.Template.learn(j.pool, census)
+	r.Template.learn(j.pool, snapshot)
 	size.TimeArrivals(s)
 	return moved
 }

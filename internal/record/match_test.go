@@ -27,7 +27,7 @@ func TestAnOlderCensusReplacesNothing(t *testing.T) {
 			r, env := New("rg:web"), testEnv()
 			observe(r, 1, vm("0"))
 			match := func(found []*nodes.Node, version string) string {
-				r.Match(env, nodes.NewList(found, version).Census())
+				r.Match(env, nodes.NewList(found, version).Snapshot())
 				stored, _ := json.Marshal(r)
 				return string(stored)
 			}

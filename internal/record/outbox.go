@@ -24,7 +24,7 @@ func (o Outbox) IsZero() bool {
 	return len(o.Events) == 0 && o.Dropped == 0 && o.Retry == pool.Timer{}
 }
 
-func (j *journal) emit(kind api.EventKind, data any) {
+func (j *recorder) emit(kind api.EventKind, data any) {
 	s, o := j.pool, &j.record.Outbox
 	if !s.Publish {
 		return

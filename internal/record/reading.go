@@ -8,7 +8,7 @@ import (
 )
 
 // Observe updates the record from a whole reading. If the lease has been lost, it changes nothing and reports false.
-func (r *Record) Observe(env pool.Env, lease pace.Lease, reading pool.Reading, census nodes.Census) (Fresh, bool) {
+func (r *Record) Observe(env pool.Env, lease pace.Lease, reading pool.Reading, snapshot nodes.Snapshot) (Fresh, bool) {
 	if !r.Schedule.Finish(lease, reading.Cost) {
 		return Fresh{}, false
 	}
@@ -18,7 +18,7 @@ func (r *Record) Observe(env pool.Env, lease pace.Lease, reading pool.Reading, c
 	fresh, facts := size.Observe(j.pool, reading)
 	j.add(facts)
 	r.Polled(env, reading.Progress)
-	j.match(census)
+	j.match(snapshot)
 	if reading.Set.Excluded {
 		j.note("the pool left headcount's scope")
 	} else {
@@ -45,7 +45,7 @@ func (r *Record) ObserveSet(env pool.Env, lease pace.Lease, before pace.Schedule
 
 // ObserveGone updates the record after the backend has said that the set does not exist. If the lease has been lost, it changes
 // nothing.
-func (r *Record) ObserveGone(env pool.Env, lease pace.Lease, census nodes.Census) {
+func (r *Record) ObserveGone(env pool.Env, lease pace.Lease, snapshot nodes.Snapshot) {
 	if !r.Schedule.Finish(lease, 1) {
 		return
 	}
@@ -55,5 +55,5 @@ func (r *Record) ObserveGone(env pool.Env, lease pace.Lease, census nodes.Census
 	size.ObserveGone(j.pool)
 	r.Template = Template{}
 	r.Schedule.Release(lease)
-	j.match(census)
+	j.match(snapshot)
 }

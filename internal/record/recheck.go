@@ -32,11 +32,11 @@ func (r *Record) DueFullRefresh(env pool.Env, interval time.Duration) bool {
 
 // DueRepair reports whether it is time for another try at updating the Nodes to match the record.
 func (r *Record) DueRepair(env pool.Env) bool {
-	return (r.Repair != pool.Timer{} || len(size.GiveBacks(r.Snapshot(env))) > 0) && r.Repair.Left(env.Now) == 0
+	return (r.Repair != pool.Timer{} || len(size.ToUncordon(r.Snapshot(env))) > 0) && r.Repair.Left(env.Now) == 0
 }
 
-// Tended records a try at updating the Nodes, and the problems that have been reported to the cluster.
-func (r *Record) Tended(env pool.Env, reported []string, err error) {
+// ClusterUpdated records a try at updating the Nodes, and the problems that have been reported to the cluster.
+func (r *Record) ClusterUpdated(env pool.Env, reported []string, err error) {
 	r.Reported, r.Repair = reported, afterTry(r.Repair, env, err)
 }
 
@@ -61,12 +61,12 @@ func (r *Record) BookRecheck(env pool.Env, waits ...time.Duration) time.Time {
 		waits = append(waits, r.Schedule.UntilSetRead(now))
 	}
 	for _, operation := range r.State.Pollable() {
-		waits = append(waits, max(operation.Poll.Left(now), r.Schedule.Hold.Left(now)))
+		waits = append(waits, max(operation.Poll.Left(now), r.Schedule.RetryAfter.Left(now)))
 	}
 	if since := size.TimelySince(r.Snapshot(env)); !since.IsZero() {
 		waits = append(waits, size.QueueTime-env.Age(since))
 	}
-	if r.Repair != (pool.Timer{}) || len(size.GiveBacks(r.Snapshot(env))) > 0 {
+	if r.Repair != (pool.Timer{}) || len(size.ToUncordon(r.Snapshot(env))) > 0 {
 		waits = append(waits, r.Repair.Left(now))
 	}
 	if len(r.Outbox.Events) > 0 && env.Publish {

@@ -25,7 +25,7 @@ func observe(r *Record, capacity int, instances ...pool.Instance) Fresh {
 	set := pool.Set{ID: r.State.ID, Resource: resource, ETag: fmt.Sprint(capacity), Capacity: &capacity,
 		Tags: map[string]string{"min": "0", "max": "9"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}}
 	reading := pool.Reading{Set: set, Listing: pool.Listing{Instances: instances, Cost: 1}}
-	fresh, _ := r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Census{Index: nodes.NewIndex(nil), Live: true})
+	fresh, _ := r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Snapshot{Index: nodes.NewIndex(nil), Live: true})
 	return fresh
 }
 

@@ -33,8 +33,8 @@ func Deleting(victims func(*Record) []pool.Instance, decide func(Fresh) (*size.W
 // Fresh is a Record that has just taken in a reading, so a write may be planned. Only Observe and ObserveSet make one.
 type Fresh struct {
 	size.Fresh
-	Record *Record
-	Offer  supply.Offer // the caller sets it for a Partial request
+	Record   *Record
+	Headroom supply.Headroom // the caller sets it for a Partial request
 }
 
 // Adopt notes a plan in the record, and returns the write to send, which is nil if there is none.

@@ -25,7 +25,7 @@ const (
 type Template struct {
 	Base    *api.Template `json:"template,omitempty"` // as the backend builds it from the set
 	BuiltAt time.Time     `json:"templateAt,omitzero"`
-	Learned nodes.Lesson  `json:"lesson,omitzero"` // what the pool's Nodes add to it
+	Learned nodes.Learned `json:"lesson,omitzero"` // what the pool's Nodes add to it
 }
 
 // WantsTemplate reports whether a reading of this set should also build a new template.
@@ -33,7 +33,7 @@ func (r *Record) WantsTemplate(env pool.Env, set pool.Set) bool {
 	if _, err := pool.BoundsOf(env.Policy, set); err != nil || (!env.Scaling && !env.Preview) || set.Excluded || set.Manager != "" {
 		return false
 	}
-	if set.Agent.Unread && r.Template.Base != nil {
+	if set.AgentPool.Unread && r.Template.Base != nil {
 		return false
 	}
 	life := templateLife
@@ -59,9 +59,9 @@ func (r *Record) FallbackTemplate(set pool.Set, err error) *api.Template {
 // take stores a new template, if there is one, and drops whatever no longer fits the set.
 func (t *Template) take(env pool.Env, before, set pool.Set, template *api.Template) {
 	if set.Excluded || set.UID != before.UID {
-		t.Base, t.Learned = nil, nodes.Lesson{}
+		t.Base, t.Learned = nil, nodes.Learned{}
 	} else if before.ID != "" && !bootsAlike(before.Shape, set.Shape) {
-		t.Learned = nodes.Lesson{After: env.Now}
+		t.Learned = nodes.Learned{After: env.Now}
 	}
 	if !buildsAlike(before, set) {
 		t.BuiltAt = time.Time{}
@@ -73,9 +73,9 @@ func (t *Template) take(env pool.Env, before, set pool.Set, template *api.Templa
 }
 
 // learn adds what the pool's Nodes show to its template, if it has one.
-func (t *Template) learn(s size.Snapshot, census nodes.Census) {
+func (t *Template) learn(s size.Snapshot, snapshot nodes.Snapshot) {
 	if t.Base != nil && t.Base.Error == "" {
-		t.Learned.Learn(s.Env, t.Base, &s.Inventory, &s.Nodes, census)
+		t.Learned.Learn(s.Env, t.Base, &s.Inventory, &s.Nodes, snapshot)
 	}
 }
 
@@ -92,5 +92,5 @@ func bootsAlike(before, now pool.Shape) bool {
 
 // buildsAlike reports whether two reads of a set give the same template.
 func buildsAlike(a, b pool.Set) bool {
-	return reflect.DeepEqual(a.Shape, b.Shape) && maps.Equal(a.Tags, b.Tags) && reflect.DeepEqual(a.Agent.Node, b.Agent.Node)
+	return reflect.DeepEqual(a.Shape, b.Shape) && maps.Equal(a.Tags, b.Tags) && reflect.DeepEqual(a.AgentPool.Node, b.AgentPool.Node)
 }

@@ -76,14 +76,14 @@ func (c *class) after(minutes int, want string) *api.Template {
 	for _, name := range slices.Sorted(maps.Keys(c.nodes)) {
 		reading.Instances = append(reading.Instances, vm(name))
 	}
-	census, lease := nodes.Census{Index: nodes.NewIndex(slices.Collect(maps.Values(c.nodes)))}, r.Schedule.Acquire(c.env.Now, pace.Event)
-	r.Observe(c.env, lease, reading, census)
+	snapshot, lease := nodes.Snapshot{Index: nodes.NewIndex(slices.Collect(maps.Values(c.nodes)))}, r.Schedule.Acquire(c.env.Now, pace.Event)
+	r.Observe(c.env, lease, reading, snapshot)
 	r.Schedule.Release(lease)
 	c.stored, _ = json.Marshal(r)
 
 	r = New("rg:web")
 	_ = json.Unmarshal(c.stored, r)
-	r.Match(c.env, census)
+	r.Match(c.env, snapshot)
 	if again, _ := json.Marshal(r); string(again) != string(c.stored) {
 		c.Errorf("the same census changes the record from\n%s\nto\n%s", c.stored, again)
 	}
@@ -363,7 +363,7 @@ func TestANodeStartsWhenItLosesTheStartupTaintsOfTheSettings(t *testing.T) {
 	env.StartupTaints, r.State.Instances = []string{"warming"}, []pool.Instance{vm("a")}
 	for _, words := range []string{"!warming !gpu", "!gpu"} {
 		node := &nodes.Node{Name: "a", ProviderID: vm("a").ProviderID, Ready: true, Created: env.Now, Traits: traits(words).Pack()}
-		r.Match(env, nodes.Census{Index: nodes.NewIndex([]*nodes.Node{node})})
+		r.Match(env, nodes.Snapshot{Index: nodes.NewIndex([]*nodes.Node{node})})
 		if started := r.State.Instances[0].Node.Starting.IsZero(); started != (words == "!gpu") {
 			t.Errorf("with %s it has started: %t", words, started)
 		}

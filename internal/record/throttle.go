@@ -18,11 +18,11 @@ const (
 
 // Throttle keeps a pool's calls within the backend's rate limits. The Schedule does that for its readings.
 type Throttle struct {
-	Write    pace.Hold   `json:"writeHold,omitzero"`  // the Retry-After of a throttled write
-	Resize   pace.Hold   `json:"resizeHold,omitzero"` // runs while the backend's bucket has no room for a change of capacity
-	Lookup   pace.Hold   `json:"lookupHold,omitzero"` // the Retry-After of a throttled read of one VM
-	Puts     pace.Bucket `json:"puts,omitzero"`       // our changes of capacity, where the backend does not say how many are left
-	Rejected *Rejection  `json:"rejected,omitempty"`
+	Write    pace.RetryAfter `json:"writeHold,omitzero"`  // the Retry-After of a throttled write
+	Resize   pace.RetryAfter `json:"resizeHold,omitzero"` // runs while the backend's bucket has no room for a change of capacity
+	Lookup   pace.RetryAfter `json:"lookupHold,omitzero"` // the Retry-After of a throttled read of one VM
+	Puts     pace.Bucket     `json:"puts,omitzero"`       // our changes of capacity, where the backend does not say how many are left
+	Rejected *Rejection      `json:"rejected,omitempty"`
 }
 
 // Rejection is a delete that the backend has rejected. The autoscaler asks again in each loop, so we answer with the same error

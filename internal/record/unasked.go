@@ -18,7 +18,7 @@ import (
 // actor.
 
 // tellInstances adds entries for what has happened to the instances without a request to us, and reports whether one has failed.
-func (j *journal) tellInstances() (failed bool) {
+func (j *recorder) tellInstances() (failed bool) {
 	s := j.pool
 	var notes []history.Note
 	add := func(note history.Note, name string) {
@@ -78,7 +78,7 @@ func (j *journal) tellInstances() (failed bool) {
 
 // loss returns an entry with the likeliest actor for an instance that was stopped or removed. An event may correct that guess
 // later.
-func (j *journal) loss(kind api.HistoryKind, name string, lostHardware bool) history.Note {
+func (j *recorder) loss(kind api.HistoryKind, name string, lostHardware bool) history.Note {
 	s := j.pool
 	note := history.Note{Kind: kind, Actor: history.Backend(s.ID), Guess: true, Since: j.was.listedAt}
 	switch from := j.phases[name].From; {
@@ -94,7 +94,7 @@ func (j *journal) loss(kind api.HistoryKind, name string, lostHardware bool) his
 }
 
 // tellSize adds the change of the target to the entry that explains it. If there is none, the change gets an entry of its own.
-func (j *journal) tellSize(target api.TargetChange, failed bool) {
+func (j *recorder) tellSize(target api.TargetChange, failed bool) {
 	s := j.pool
 	if target.From -= j.caughtUp; target.From == target.To {
 		return
@@ -111,12 +111,12 @@ func (j *journal) tellSize(target api.TargetChange, failed bool) {
 		Cause: fmt.Sprintf("the capacity went from %d to %d", j.observed, s.Capacity),
 	}
 	growing := slices.ContainsFunc(j.was.writes, func(w write) bool { return w.call == history.Resize })
-	displaced := slices.ContainsFunc(slices.Concat(j.was.writes, writesOf(s.State)), func(w write) bool {
-		return w.displaced && max(target.To-target.From, target.From-target.To) <= len(w.victims)
+	superseded := slices.ContainsFunc(slices.Concat(j.was.writes, writesOf(s.State)), func(w write) bool {
+		return w.superseded && max(target.To-target.From, target.From-target.To) <= len(w.victims)
 	})
 	switch {
-	case displaced:
-		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, note.Cause+", since a delete of ours was displaced"
+	case superseded:
+		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, note.Cause+", since a later operation superseded a delete of ours"
 	case !fell && target.To <= j.capacity && s.Capacity <= j.capacity:
 		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, j.refilled()
 	case s.Set.ETag == j.was.set.ETag, fell && (growing || s.Set.Shape.Spot): // nobody wrote, or VMs were rolled back or evicted
@@ -130,7 +130,7 @@ func (j *journal) tellSize(target api.TargetChange, failed bool) {
 	}
 }
 
-func (j *journal) tellTags() {
+func (j *recorder) tellTags() {
 	s := j.pool
 	if maps.Equal(s.Set.Tags, j.was.set.Tags) {
 		return
@@ -143,7 +143,7 @@ func (j *journal) tellTags() {
 
 // bounds returns a set's bounds. If they are not valid, it returns the tags as they are written, so that the entry shows the
 // mistake.
-func (j *journal) bounds(set pool.Set) (values map[string]string, upshot string) {
+func (j *recorder) bounds(set pool.Set) (values map[string]string, upshot string) {
 	if b, err := pool.BoundsOf(j.pool.Policy, set); err == nil {
 		return map[string]string{"min": strconv.Itoa(b.Min), "max": strconv.Itoa(b.Max)}, ""
 	}
@@ -151,7 +151,7 @@ func (j *journal) bounds(set pool.Set) (values map[string]string, upshot string)
 	return map[string]string{"min": strings.TrimSpace(minimum), "max": strings.TrimSpace(maximum)}, ", so the pool has no valid bounds"
 }
 
-func (j *journal) tellValues(kind api.HistoryKind, from, to map[string]string, upshot string) {
+func (j *recorder) tellValues(kind api.HistoryKind, from, to map[string]string, upshot string) {
 	note := history.Note{Kind: kind, Actor: api.ActorOutside, Since: j.was.observedAt}
 	var words []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))))) {

@@ -48,7 +48,7 @@ func (n Need) backoff(last record.Retry) pool.Timer {
 // wait returns the time until the need's next try.
 func (n Need) wait(env pool.Env, rec *record.Record, name string) time.Duration {
 	now := env.Now
-	return max(n.Wait, n.backoff(rec.Retries[name]).Left(now), rec.Schedule.Hold.Left(now), rec.Throttle.Write.Left(now))
+	return max(n.Wait, n.backoff(rec.Retries[name]).Left(now), rec.Schedule.RetryAfter.Left(now), rec.Throttle.Write.Left(now))
 }
 
 // Try is a request that is due, with the name of its remedy.

@@ -81,7 +81,7 @@ func TestAPauseKeepsItsDirectionInTheQueue(t *testing.T) {
 		vm := pool.Instance{Name: "0", ProviderID: "azure:///web/virtualMachines/0", Power: pool.PowerOn}
 		set := pool.Set{ID: "rg:web", Capacity: new(1), Tags: map[string]string{"min": "0", "max": "9"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}}
 		reading := pool.Reading{Set: set, Listing: pool.Listing{Instances: []pool.Instance{vm}}}
-		rec.Observe(env, rec.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Census{Index: nodes.NewIndex(nil), Live: true})
+		rec.Observe(env, rec.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Snapshot{Index: nodes.NewIndex(nil), Live: true})
 		_, increaseErr := size.QueueIncrease(rec.Snapshot(env), size.NewReceipt("", 1))
 		_, deleteErr := size.QueueDelete(rec.Snapshot(env), []api.NodeRef{{ProviderID: vm.ProviderID}})
 		if err := errors.Join(increaseErr, deleteErr); err != nil {

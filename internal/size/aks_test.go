@@ -17,7 +17,7 @@ import (
 
 // aks makes the next reading show an agent pool with this ETag and count, in one of the states below.
 func (r *rig) aks(etag string, count int, state string) *rig {
-	agent := pool.AgentPool{Name: "web", ETag: etag, Count: count, System: r.set.Agent.System}
+	agent := pool.AgentPool{Name: "web", ETag: etag, Count: count, System: r.set.AgentPool.System}
 	switch state {
 	case "Succeeded":
 	case "Scaling":
@@ -31,7 +31,7 @@ func (r *rig) aks(etag string, count int, state string) *rig {
 	default:
 		r.t.Fatalf("there is no state %s", state)
 	}
-	r.set.Agent, r.set.Busy, r.set.Failed = agent, agent.Busy, agent.Failure != nil
+	r.set.AgentPool, r.set.Busy, r.set.Failed = agent, agent.Busy, agent.Failure != nil
 	return r
 }
 
@@ -240,7 +240,7 @@ func TestTheQueueOfAnAgentPool(t *testing.T) {
 func TestASystemPoolKeepsAMachine(t *testing.T) {
 	for letters, want := range map[string]string{"r": "minimum of 1", "s": "System pool", "sd": "System pool", "sr": "", "rr": ""} {
 		r := newRig(t)
-		r.set.Agent.System = true
+		r.set.AgentPool.System = true
 		_, err := r.aks("a", 1, "Succeeded").read(len(letters), letters).fresh.PlanDelete([]api.NodeRef{drained(0)})
 		wantError(t, err, want)
 	}
@@ -248,7 +248,7 @@ func TestASystemPoolKeepsAMachine(t *testing.T) {
 
 func TestNoNodeIsDrainedForASystemPoolsLastMachine(t *testing.T) {
 	r := newRig(t)
-	r.set.Agent.System = true
+	r.set.AgentPool.System = true
 	w := r.aks("a", 1, "Succeeded").read(1, "s").increase(2, nil)
 	if floor := size.ScaleDownFloor(r.ended(w, pool.Aborted).aks("b", 1, "Failed").read(1, "s").Snapshot, r.bounds()); floor != 3 {
 		t.Errorf("beside two creation errors, the floor is %d", floor)

@@ -129,7 +129,7 @@ func newVictim(instance pool.Instance, ref api.NodeRef) Victim {
 		v.kind = fake
 	case ref.Name != "" && !strings.Contains(ref.Name, "/"): // a name with a slash only repeats the providerID
 		v.node = strings.ToLower(strings.TrimSpace(ref.Name))
-	case len(instance.Lookalikes) == 0:
+	case len(instance.OtherNodes) == 0:
 		v.node = instance.Node.Name // no other Node could be this VM, so the caller means this one
 	}
 	v.idle = !atWork(instance, v.node)

@@ -83,7 +83,7 @@ func giveUp(s Snapshot, d decrease) []Fact {
 	given := func(p Placeholder) bool {
 		return slices.ContainsFunc(d.placeholders, func(other Placeholder) bool { return other.Serial == p.Serial })
 	}
-	s.Waived += seq.Count(seq.Filter(s.Placeholders, given), Placeholder.ordered)
+	s.Unwanted += seq.Count(seq.Filter(s.Placeholders, given), Placeholder.ordered)
 	s.Placeholders, s.Queued = slices.DeleteFunc(s.Placeholders, given), slices.DeleteFunc(s.Queued, given)
 	if d.to != nil {
 		s.Capacity = *d.to

@@ -209,9 +209,9 @@ func settleDeletes(s Snapshot, progress map[int64]pool.Progress) (facts []Fact) 
 			facts = append(facts, d.undo(s.Env, pool.NewFailure("NotDeleted", "the instance was only deallocated; set the pool's scale-down mode to Delete"))...)
 		case len(d.Names()) == 0 || outcome.Status == pool.Succeeded:
 			advance(s.Env, &d.Operation, api.Finished, "")
-		case outcome.Status == pool.Displaced && d.Retries < maxDeleteRetries:
+		case outcome.Status == pool.Superseded && d.Retries < maxDeleteRetries:
 			advance(s.Env, &d.Operation, api.Retrying, "")
-		case outcome.Status == pool.Displaced || outcome.Status == pool.Aborted:
+		case outcome.Status == pool.Superseded || outcome.Status == pool.Aborted:
 			facts = append(facts, d.undo(s.Env, outcome.Failure)...)
 		case outcome.Status == pool.Forgotten:
 			d.Token, d.Outcome = "", pool.Outcome{}

@@ -93,7 +93,7 @@ func TestHowADeleteEnds(t *testing.T) {
 			r.read(3, "rrr").delete(nil, drained(2))
 			set := r.Set
 			set.Capacity = new(2)
-			size.Glance(r.Snapshot, set)
+			size.UpdateSet(r.Snapshot, set)
 			r.want("2/2 RRD")
 		},
 		"it is rejected": func(r *rig) {
@@ -143,7 +143,7 @@ func TestADisplacedDeleteIsJudgedAgain(t *testing.T) {
 			r := newRig(t)
 			first := r.read(2, "rr").delete(nil, drained(1))
 			r.down = c.down
-			w, _ := r.ended(first, pool.Displaced).read(2, c.list).fresh.Retry(first.Operation(), r.bounds())
+			w, _ := r.ended(first, pool.Superseded).read(2, c.list).fresh.Retry(first.Operation(), r.bounds())
 			if (w != nil) != c.sent {
 				t.Fatalf("the retry is %+v", w)
 			} else if c.sent {
@@ -156,18 +156,18 @@ func TestADisplacedDeleteIsJudgedAgain(t *testing.T) {
 
 func TestAnInstanceWhoseRetryIsRefusedCountsAgain(t *testing.T) {
 	r := newRig(t).read(2, "rr")
-	displaced := r.delete(nil, drained(0))
+	superseded := r.delete(nil, drained(0))
 	r.delete(nil, drained(1))
-	// The drop in capacity is credited to the delete that is then displaced.
-	r.read(1, "rr").ended(displaced, pool.Displaced).read(1, "p").fresh.Retry(displaced.Operation(), r.bounds())
+	// The drop in capacity is credited to the delete that is then superseded.
+	r.read(1, "rr").ended(superseded, pool.Superseded).read(1, "p").fresh.Retry(superseded.Operation(), r.bounds())
 	r.want("1/1 R")
 }
 
 func TestADisplacedDeleteStopsAtTheMinimum(t *testing.T) {
 	r := newRig(t)
 	r.set.Tags["min"] = "1"
-	displaced := r.read(2, "rr").delete(nil, drained(1))
-	if w, _ := r.ended(displaced, pool.Displaced).read(1, "-r").fresh.Retry(displaced.Operation(), r.bounds()); w != nil {
+	superseded := r.read(2, "rr").delete(nil, drained(1))
+	if w, _ := r.ended(superseded, pool.Superseded).read(1, "-r").fresh.Retry(superseded.Operation(), r.bounds()); w != nil {
 		t.Errorf("the last VM is deleted: %+v", w)
 	}
 }

@@ -19,7 +19,7 @@ func ScaleDownFloor(s Snapshot, bounds pool.Bounds) int {
 	}
 	removable := max(0, len(working)-bounds.Min)
 	drainable := seq.Count(working, func(i pool.Instance) bool {
-		return (!i.Node.Kept || len(i.Lookalikes) > 0) && (i.Node.Name != "" || stateAge(i, s.Now) < registrationTime)
+		return (!i.Node.Kept || len(i.OtherNodes) > 0) && (i.Node.Name != "" || stateAge(i, s.Now) < registrationTime)
 	})
 	if drainable <= removable {
 		return bounds.Min // the autoscaler cannot pick too many, and must be free to remove the stopped ones

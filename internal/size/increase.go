@@ -199,7 +199,7 @@ func settleIncreases(s Snapshot, progress map[int64]pool.Progress) (facts []Fact
 			open = append(open, increase)
 		case pool.Aborted:
 			facts = append(facts, failIncrease(s, increase, outcome.Failure))
-		case pool.Displaced:
+		case pool.Superseded:
 			// Its placeholders now depend on the increase that took its place, if that was ours.
 			var heir int64
 			if later := slices.IndexFunc(s.Increases[n+1:], Increase.accepted); later >= 0 {

@@ -76,7 +76,7 @@ func TestWhatAnIncreaseByTwoWrites(t *testing.T) {
 		"no ETag":          {before: func(r *rig) { r.read(1, "r").Set.ETag = "" }, refusal: "without an ETag"},
 		"a smaller write may land later": {before: func(r *rig) {
 			r.read(3, "r").wait(size.LagTime).read(3, "r").increase(1, lost())
-			r.Waived = 2
+			r.Unwanted = 2
 			r.read(3, "r")
 		}, refusal: "an earlier write"},
 	} {
@@ -118,7 +118,7 @@ func TestHowAnIncreaseEnds(t *testing.T) {
 			first := r.read(1, "r").increase(1, nil)
 			r.set.Busy = true
 			second := r.read(2, "r").increase(1, nil)
-			r.ended(first, pool.Displaced).read(3, "r").want("3/3 Rpp").ended(second, pool.Aborted).read(3, "r").want("3/3 Rf!f!")
+			r.ended(first, pool.Superseded).read(3, "r").want("3/3 Rpp").ended(second, pool.Aborted).read(3, "r").want("3/3 Rf!f!")
 		},
 		"Azure forgets it, and the set has failed": func(r *rig) {
 			w := r.read(1, "r").increase(1, nil)

@@ -70,8 +70,8 @@ func (j judge) refusalUndrained(i pool.Instance) error {
 		return fault.New(fault.Unavailable, "the cluster could not be read, so there is no proof that instance %s has no Node", i.Name)
 	case i.Node.Name != "":
 		return fault.New(fault.Refused, "instance %s has Node %s by now, which nobody has drained", i.Name, i.Node.Name)
-	case len(i.Lookalikes) > 0:
-		return fault.New(fault.Refused, "instance %s could be Node %s, which nobody has drained", i.Name, i.Lookalikes[0].Name)
+	case len(i.OtherNodes) > 0:
+		return fault.New(fault.Refused, "instance %s could be Node %s, which nobody has drained", i.Name, i.OtherNodes[0].Name)
 	case j.outOfSight(i):
 		return fault.New(fault.Refused, "instance %s is running, and no instance of pool %s has a Node; %s", i.Name, j.state.ID, CheckTheCluster)
 	}
@@ -81,7 +81,7 @@ func (j judge) refusalUndrained(i pool.Instance) error {
 // outOfSight reports whether a running VM may be serving another cluster, because this cluster has no Node of its pool. The only
 // VMs that surely do not are those that we saw arrive and have never seen with a Node.
 func (j judge) outOfSight(i pool.Instance) bool {
-	return !j.anyNode && (!i.Newcomer || i.HadNode) && mayBeRunning(i) && len(i.Lookalikes) == 0
+	return !j.anyNode && (!i.Newcomer || i.HadNode) && mayBeRunning(i) && len(i.OtherNodes) == 0
 }
 
 // refusalDrained checks an instance for which the caller has drained the named Node. The name is empty if the caller has drained

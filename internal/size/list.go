@@ -62,7 +62,7 @@ func replaceInstances(s Snapshot, listed []pool.Instance) (arrived []pool.Instan
 // inherit copies the fields that only the ledger knows from the stored instance to its new listing.
 func inherit(i *pool.Instance, before pool.Instance) {
 	i.HadNode = i.HadNode || before.HadNode
-	i.Node, i.Lookalikes, i.Newcomer, i.AskedAt = before.Node, before.Lookalikes, before.Newcomer, before.AskedAt
+	i.Node, i.OtherNodes, i.Newcomer, i.AskedAt = before.Node, before.OtherNodes, before.Newcomer, before.AskedAt
 	if i.Power != pool.PowerOn {
 		i.DeallocatedAt = before.DeallocatedAt
 	}

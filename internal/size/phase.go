@@ -103,7 +103,7 @@ func Describe(s Snapshot) []api.Instance {
 	for n, phase := range s.Phases() {
 		i := s.Instances[n]
 		all = append(all, api.Instance{
-			ProviderID: Spelling(i), Phase: phase, Node: i.Node.Name, Error: judge.errorOf(i, phase),
+			ProviderID: NodeProviderID(i), Phase: phase, Node: i.Node.Name, Error: judge.errorOf(i, phase),
 			Spared: phase != api.Deleting && judge.spared(i), Starting: hasOptions && works(phase) && !s.Nodes.Blind && starting(s.Env, i, phase),
 		})
 	}
@@ -128,8 +128,8 @@ func FailedAfterUse(s *State) map[pool.VM]bool {
 	return vms
 }
 
-// Spelling returns the instance's providerID in the letter case and form that its Node uses.
-func Spelling(i pool.Instance) string {
+// NodeProviderID returns the instance's providerID in the letter case and form that its Node uses.
+func NodeProviderID(i pool.Instance) string {
 	return cmp.Or(i.Node.ProviderID, i.ProviderID)
 }
 

@@ -119,13 +119,13 @@ func fitPlaceholders(s Snapshot) {
 	unexplained := unexplained(s)
 	switch {
 	case s.Traits().Replaces:
-		s.Waived = 0 // a controller creates all that the capacity counts
-	case s.rested():
-		s.Waived = unexplained // nothing is going to fill those places
+		s.Unwanted = 0 // a controller creates all that the capacity counts
+	case s.stable():
+		s.Unwanted = unexplained // nothing is going to fill those places
 	default:
-		s.Waived = min(s.Waived, unexplained)
+		s.Unwanted = min(s.Unwanted, unexplained)
 	}
-	want := unexplained - s.Waived
+	want := unexplained - s.Unwanted
 	addPlaceholders(s, want-seq.Count(s.Placeholders, Placeholder.loose), 0)
 	s.Placeholders = slices.DeleteFunc(s.Placeholders, func(p Placeholder) bool {
 		if !p.loose() {

@@ -39,18 +39,18 @@ func Observe(s Snapshot, reading pool.Reading) (Fresh, []Fact) {
 	restored := restorePlaceholders(s, arrived)
 	fillPlaceholders(s, arrived)
 	if !s.Traits().Replaces {
-		s.Waived += max(0, left.unlisted-restored) // a scale set does not replace an instance that is lost
+		s.Unwanted += max(0, left.unlisted-restored) // a scale set does not replace an instance that is lost
 	}
 	facts = append(facts, settleIncreases(s, reading.Progress)...)
 	if len(arrived) > 0 || !shrinking {
-		timeRest(s, len(arrived) > 0 || len(s.Instances) != listed)
+		timeStability(s, len(arrived) > 0 || len(s.Instances) != listed)
 	}
 	fitPlaceholders(s)
 	return Fresh{state: s}, facts
 }
 
-// Glance updates the state from a set that was read without its instances.
-func Glance(s Snapshot, set pool.Set) []Fact {
+// UpdateSet updates the state from a set that was read without its instances.
+func UpdateSet(s Snapshot, set pool.Set) []Fact {
 	before := s.latestCapacity()
 	takeSet(s, set)
 	if drop := before - s.latestCapacity(); drop > 0 {
@@ -79,7 +79,7 @@ func takeSet(s Snapshot, set pool.Set) {
 		s.Capacity = len(s.Instances)
 	}
 	if !s.Set.Same(set) && !shrinking {
-		s.RestSince = time.Time{}
+		s.StableSince = time.Time{}
 	}
 	if s.Kinds.Of(set) != s.Kind() {
 		s.Kinds.Reset()
@@ -96,8 +96,8 @@ func takeSet(s Snapshot, set pool.Set) {
 
 // forget drops all that was about the earlier set, when the pool's set is deleted, replaced or out of scope.
 func forget(s Snapshot) {
-	s.Capacity, s.Waived, s.ListedAt, s.NoShrink = 0, 0, time.Time{}, ""
+	s.Capacity, s.Unwanted, s.ListedAt, s.NoShrink = 0, 0, time.Time{}, ""
 	s.Instances, s.Increases, s.Deletes, s.Placeholders, s.Queued = nil, nil, nil, nil, nil
-	s.Outdated, s.RestSince = false, time.Time{}
+	s.Outdated, s.StableSince = false, time.Time{}
 	s.Kinds.Reset()
 }

@@ -92,14 +92,14 @@ func (r *rig) read(capacity int, letters string) *rig {
 	var facts []size.Fact
 	r.fresh, facts = size.Observe(r.Snapshot, pool.Reading{Set: set, Progress: r.progress, Listing: pool.Listing{Instances: listed, Outdated: r.outdated}})
 	r.facts, r.progress = append(r.facts, facts...), nil
-	census := nodes.Census{Index: nodes.NewIndex(slices.Concat(cluster, r.cluster)), Live: true}
+	snapshot := nodes.Snapshot{Index: nodes.NewIndex(slices.Concat(cluster, r.cluster)), Live: true}
 	if r.down {
-		census = nodes.Census{}
+		snapshot = nodes.Snapshot{}
 	}
-	if r.Nodes.Link(r.Env, &r.Inventory, census); !r.Nodes.Blind {
+	if r.Nodes.Link(r.Env, &r.Inventory, snapshot); !r.Nodes.Blind {
 		size.Linked(r.State)
 		size.TimeArrivals(r.Snapshot)
-		r.Nodes.Survey(r.Env, size.ForNodes(r.Snapshot), census.Index)
+		r.Nodes.Survey(r.Env, size.ForNodes(r.Snapshot), snapshot.Index)
 	}
 	return r
 }

@@ -97,7 +97,7 @@ func (s Snapshot) members() (least, most int) {
 		return capacity, capacity
 	}
 	awaited := seq.Count(s.Placeholders, Placeholder.pending)
-	if s.rested() {
+	if s.stable() {
 		awaited = 0
 	}
 	leaving := s.leaving()
@@ -105,7 +105,7 @@ func (s Snapshot) members() (least, most int) {
 	most = len(s.Instances) + awaited
 	// Only the capacity tells whether failed VMs are members. But Azure has been seen to leave the capacity out, and to return 0 by
 	// mistake.
-	if s.Set.Capacity == nil || capacity < alive || (capacity == 0 && s.Standing() > 0 && !s.rested()) {
+	if s.Set.Capacity == nil || capacity < alive || (capacity == 0 && s.Standing() > 0 && !s.stable()) {
 		return alive - maybeSpare(s.State), most
 	}
 	most = max(min(most, capacity), alive+awaited)
@@ -146,7 +146,7 @@ func (s *State) leaving() []pool.Instance {
 // but only once the set is stable. Until then, the other places may hold VMs that are not listed yet.
 func increasedCapacity(s Snapshot, delta int) (to, spare int) {
 	least, most := s.members()
-	if to = most + delta; !s.rested() {
+	if to = most + delta; !s.stable() {
 		to = max(to, s.latestCapacity())
 	}
 	return to, to - least - delta

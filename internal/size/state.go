@@ -28,8 +28,8 @@ type State struct {
 	Placeholders Placeholders `json:"placeholders,omitempty"`
 	Queued       Placeholders `json:"queued,omitempty"` // the placeholders of increases that are not accepted yet
 	Receipts     Receipts     `json:"receipts,omitempty"`
-	Waived       int          `json:"waived,omitempty"`   // the empty places that nobody waits for
-	RestSince    time.Time    `json:"restSince,omitzero"` // since when the set has been idle with a capacity that differs from its list
+	Unwanted     int          `json:"waived,omitempty"`   // the empty places that nobody waits for
+	StableSince  time.Time    `json:"restSince,omitzero"` // since when the set has been idle with a capacity that differs from its list
 	ShrankAt     time.Time    `json:"shrankAt,omitzero"`  // when it last lost a VM that the capacity may still count
 	Disputed     bool         `json:"disputed,omitempty"` // a caller asked to delete a VM that may serve another cluster
 	Drained      []Drained    `json:"drained,omitempty"`

@@ -64,7 +64,7 @@ func TestReplacing(t *testing.T) {
 		},
 		"a displaced delete spares a VM that was started again": func(r *rig) {
 			w := deleteOne(r)
-			r.ended(w, pool.Displaced).read(3, "rse")
+			r.ended(w, pool.Superseded).read(3, "rse")
 			again, facts := r.fresh.Retry(w.Operation(), r.bounds())
 			if again != nil || len(facts) != 1 {
 				r.t.Fatalf("got the write %+v and the facts %+v", again, facts)
@@ -76,7 +76,7 @@ func TestReplacing(t *testing.T) {
 				r.t.Fatalf("%v would be deleted, or the pool is not read again soon", got)
 			}
 			w := deleteOne(r)
-			r.ended(w, pool.Displaced).read(3, "rwe")
+			r.ended(w, pool.Superseded).read(3, "rwe")
 			if again, _ := r.fresh.Retry(w.Operation(), r.bounds()); again != nil {
 				r.t.Fatalf("its displaced delete is sent again: %+v", again)
 			}

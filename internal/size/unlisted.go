@@ -30,7 +30,7 @@ func expects(s Snapshot, set pool.Set) bool {
 	if traits := traitsOf(s, set); !traits.Paged || traits.Serial {
 		return false
 	}
-	if s.Waived > 0 {
+	if s.Unwanted > 0 {
 		return false // VMs may have filled those places after all
 	}
 	// Azure has given a capacity of 0 by mistake, and an empty set is cheap to list.
@@ -141,5 +141,5 @@ func Unchanged(stored, read pool.Instance) bool {
 // ObserveSet updates the state from a set for which MayGrowUnlisted or MayShrinkUnlisted is true.
 func ObserveSet(s Snapshot, set pool.Set) (Fresh, []Fact) {
 	fresh := Fresh{state: s, skippedList: true, needsListToGrow: !growsSafely(s, set)}
-	return fresh, Glance(s, set)
+	return fresh, UpdateSet(s, set)
 }

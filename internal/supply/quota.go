@@ -109,15 +109,15 @@ func (q *Quota) refused(env pool.Env, said refusal, at time.Time) {
 }
 
 // drawnOn names the quotas that a pool's VMs count against, and says with how many cores each.
-func (r *Region) drawnOn(h Holding) (names []string, cores int) {
+func (r *Region) drawnOn(h PoolUsage) (names []string, cores int) {
 	if r == nil {
 		return nil, 0
 	}
 	_, known := r.exempt(h)
-	switch size := r.Sizes[h.Kind.Size]; {
+	switch size := r.Sizes[h.Hardware.Size]; {
 	case size.Cores <= 0 || !known:
 		return nil, 0
-	case h.Kind.Spot:
+	case h.Hardware.Spot:
 		return []string{pool.SpotQuota}, size.Cores
 	case size.Family == "":
 		return []string{pool.RegionalQuota}, size.Cores
@@ -134,7 +134,7 @@ func (r *Region) quota(name string) *Quota {
 }
 
 // move counts the VMs that a pool has gained or lost.
-func (r *Region) move(env pool.Env, from, to Holding) {
+func (r *Region) move(env pool.Env, from, to PoolUsage) {
 	names, cores := r.drawnOn(to)
 	from, to = r.charged(from), r.charged(to)
 	for _, name := range names {
@@ -154,7 +154,7 @@ func (r *Region) move(env pool.Env, from, to Holding) {
 }
 
 // adopt counts a pool's VMs as ours instead of someone else's or, with a sign of -1, the reverse.
-func (r *Region) adopt(h Holding, sign int) {
+func (r *Region) adopt(h PoolUsage, sign int) {
 	names, cores := r.drawnOn(h)
 	h = r.charged(h)
 	for _, name := range names {
@@ -171,7 +171,7 @@ func (q *Quota) adopt(held, sending, queued int) {
 }
 
 // recount makes our part of each quota the sum over these pools. No VM has come or gone, so Azure's total stays the same.
-func (r *Region) recount(pools []Holding) {
+func (r *Region) recount(pools []PoolUsage) {
 	for _, q := range r.Quotas {
 		q.adopt(-q.Ours, -q.Sending, -q.Queued)
 	}

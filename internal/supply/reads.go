@@ -47,15 +47,15 @@ func (r Read) due(env pool.Env, interval time.Duration) bool {
 }
 
 // RegionNames lists the regions that have a pool.
-func (b *Book) RegionNames() []string {
+func (b *State) RegionNames() []string {
 	return slices.Sorted(maps.Keys(b.Regions))
 }
 
 // WantsSizes reports whether to read a region's VM sizes.
-func (b *Book) WantsSizes(env pool.Env, region string) bool {
+func (b *State) WantsSizes(env pool.Env, region string) bool {
 	r, interval := b.region(region), sizesInterval
 	for _, h := range b.in(region) {
-		if _, listed := r.Sizes[h.Kind.Size]; !listed {
+		if _, listed := r.Sizes[h.Hardware.Size]; !listed {
 			interval = 0
 		}
 	}
@@ -63,14 +63,14 @@ func (b *Book) WantsSizes(env pool.Env, region string) bool {
 }
 
 // TakeSizes stores all of a region's VM sizes, or the failure to read them.
-func (b *Book) TakeSizes(env pool.Env, region string, sizes map[string]pool.Size, err error) {
+func (b *State) TakeSizes(env pool.Env, region string, sizes map[string]pool.Size, err error) {
 	r, pools := b.region(region), b.in(region)
 	if r.SizesRead = newRead(env, err, "Microsoft.Compute/skus/read on the subscription"); err != nil {
 		return
 	}
 	used, knownAt := map[string]pool.Size{}, map[string]time.Time{}
 	for _, h := range pools {
-		name := h.Kind.Size
+		name := h.Hardware.Size
 		used[name], knownAt[name] = sizes[name], env.Now
 		if reflect.DeepEqual(sizes[name], r.Sizes[name]) && !r.SizeKnownAt[name].IsZero() {
 			knownAt[name] = r.SizeKnownAt[name]
@@ -81,7 +81,7 @@ func (b *Book) TakeSizes(env pool.Env, region string, sizes map[string]pool.Size
 }
 
 // WantsUsage reports whether to read a region's usage: seldom, unless our own is changing or a pool waits for more quota.
-func (b *Book) WantsUsage(env pool.Env, region string) bool {
+func (b *State) WantsUsage(env pool.Env, region string) bool {
 	r, interval, drawn := b.region(region), idleUsageInterval, false
 	for _, h := range b.in(region) {
 		names, _ := r.drawnOn(h)
@@ -93,7 +93,7 @@ func (b *Book) WantsUsage(env pool.Env, region string) bool {
 				interval = busyInterval
 			}
 		}
-		if b.Offer(env, h).Fits == 0 && h.room() > 0 {
+		if b.Headroom(env, h).Fits == 0 && h.room() > 0 {
 			interval = busyInterval
 		}
 	}
@@ -101,7 +101,7 @@ func (b *Book) WantsUsage(env pool.Env, region string) bool {
 }
 
 // TakeUsage stores a region's usage by quota, or the failure to read it.
-func (b *Book) TakeUsage(env pool.Env, region string, usage map[string]pool.Usage, err error) {
+func (b *State) TakeUsage(env pool.Env, region string, usage map[string]pool.Usage, err error) {
 	r := b.region(region)
 	r.UsageRead = newRead(env, err, "Microsoft.Compute/locations/usages/read on the subscription")
 	for name, q := range r.Quotas {
@@ -114,10 +114,10 @@ func (b *Book) TakeUsage(env pool.Env, region string, usage map[string]pool.Usag
 }
 
 // Unread names the first region whose quota cannot be read, and says why. Both are empty if there is none.
-func (b *Book) Unread() (region, why string) {
+func (b *State) Unread() (region, why string) {
 	for _, name := range b.RegionNames() {
 		r := b.region(name)
-		drawsOnQuota := func(h Holding) bool {
+		drawsOnQuota := func(h PoolUsage) bool {
 			_, cores := r.drawnOn(h)
 			return cores > 0
 		}
@@ -137,7 +137,7 @@ func (b *Book) Unread() (region, why string) {
 }
 
 // Notices says, once for all pools, that the quota cannot be read.
-func (b *Book) Notices() []api.Notice {
+func (b *State) Notices() []api.Notice {
 	region, why := b.Unread()
 	if why == "" {
 		return nil

@@ -62,7 +62,7 @@ func names(message, quota string) bool {
 }
 
 // explainsFailure reports whether a pool's last scale-up failed on a quota whose usage we read.
-func (b *Book) explainsFailure(h Holding) bool {
+func (b *State) explainsFailure(h PoolUsage) bool {
 	failure := h.Growth.Failure
 	if !pool.OverQuota(failure) {
 		return false
@@ -70,13 +70,13 @@ func (b *Book) explainsFailure(h Holding) bool {
 	if h.Growth.Asked == 0 { // headcount failed the scale-up itself, with the limit's message.
 		return failure.Message != ceilingMessage
 	}
-	drawn, _ := b.Regions[h.Kind.Region].drawnOn(h)
+	drawn, _ := b.Regions[h.Hardware.Region].drawnOn(h)
 	return slices.ContainsFunc(drawn, func(name string) bool { return names(failure.Message, name) })
 }
 
 // noteRefusal lowers a pool's headroom below the number of VMs that Azure has just refused. The pools that share the quota get less too.
-func (b *Book) noteRefusal(env pool.Env, h Holding) {
-	g, r := h.Growth, b.region(h.Kind.Region)
+func (b *State) noteRefusal(env pool.Env, h PoolUsage) {
+	g, r := h.Growth, b.region(h.Hardware.Region)
 	if !pool.OverQuota(g.Failure) || env.Age(g.FailedAt) >= refusalTime {
 		return
 	}
@@ -89,7 +89,7 @@ func (b *Book) noteRefusal(env pool.Env, h Holding) {
 		}
 	}
 	fits := 0
-	switch each := r.Sizes[h.Kind.Size].Cores; {
+	switch each := r.Sizes[h.Hardware.Size].Cores; {
 	case parsed && h.Prepaid && each > 0:
 		// Azure asks cores only for the VMs that the reservation has no room for.
 		fits = max(0, g.Asked-(said.needed-max(0, said.left)+each-1)/each)

@@ -19,13 +19,13 @@ type Reservation struct {
 }
 
 // exempt is how many of a pool's VMs take no quota. It is not known on dedicated hosts, or if the reservation cannot be read.
-func (r *Region) exempt(h Holding) (vms int, known bool) {
+func (r *Region) exempt(h PoolUsage) (vms int, known bool) {
 	if !h.Prepaid {
 		return 0, true
 	}
 	reservation, read := r.Reservations[h.Reservation]
 	for _, part := range reservation.Reserved {
-		if part.Size == h.Kind.Size && (part.Zone == "" || slices.Contains(h.Kind.Zones, part.Zone)) {
+		if part.Size == h.Hardware.Size && (part.Zone == "" || slices.Contains(h.Hardware.Zones, part.Zone)) {
 			vms += part.VMs
 		}
 	}
@@ -33,7 +33,7 @@ func (r *Region) exempt(h Holding) (vms int, known bool) {
 }
 
 // charged returns the part of a pool's usage that is beyond its reservation.
-func (r *Region) charged(h Holding) Holding {
+func (r *Region) charged(h PoolUsage) PoolUsage {
 	exempt, _ := r.exempt(h)
 	h.Max = max(0, h.Max-exempt)
 	for _, vms := range []*int{&h.Held, &h.Sending, &h.Queued} {
@@ -44,7 +44,7 @@ func (r *Region) charged(h Holding) Holding {
 }
 
 // WantedReservations lists the reservation groups to read in a region.
-func (b *Book) WantedReservations(env pool.Env, region string) (groups []string) {
+func (b *State) WantedReservations(env pool.Env, region string) (groups []string) {
 	for _, h := range b.in(region) {
 		if h.Reservation != "" && !slices.Contains(groups, h.Reservation) && b.region(region).Reservations[h.Reservation].Read.due(env, idleUsageInterval) {
 			groups = append(groups, h.Reservation)
@@ -54,7 +54,7 @@ func (b *Book) WantedReservations(env pool.Env, region string) (groups []string)
 }
 
 // TakeReservation stores what a group has reserved, or the failure to read that.
-func (b *Book) TakeReservation(env pool.Env, region, group string, reserved []pool.Reserved, err error) {
+func (b *State) TakeReservation(env pool.Env, region, group string, reserved []pool.Reserved, err error) {
 	r := b.region(region)
 	denied := fault.Is(err, fault.Rejected) && fault.Of(err).Code == "AuthorizationFailed"
 	read := newRead(env, err, "Microsoft.Compute/capacityReservationGroups/capacityReservations/read on "+group)

@@ -13,7 +13,7 @@ import (
 
 // reserve puts pool a in zone 1 of a reservation group, and reads that group.
 func (r *rig) reserve(err error, reserved ...pool.Reserved) {
-	r.set("a", func(h *supply.Holding) { h.Prepaid, h.Reservation, h.Kind.Zones = true, "group", []string{"1"} })
+	r.set("a", func(h *supply.PoolUsage) { h.Prepaid, h.Reservation, h.Hardware.Zones = true, "group", []string{"1"} })
 	r.TakeReservation(r.env, "eastus", "group", reserved, err)
 }
 
@@ -28,7 +28,7 @@ func TestOnlyTheReservedQuantityIsExemptFromQuota(t *testing.T) {
 		"it grows beyond":          {func(r *rig) { r.set("a", held(10)) }, 7, 7},
 		"and shrinks again":        {func(r *rig) { r.set("a", held(10)); r.set("a", held(1)) }, 16, 10},
 		"its write goes beyond":    {func(r *rig) { r.set("a", sending(6)) }, 9, 9},
-		"its queue goes beyond":    {func(r *rig) { r.set("a", func(h *supply.Holding) { h.Queued = 6 }) }, 9, 9},
+		"its queue goes beyond":    {func(r *rig) { r.set("a", func(h *supply.PoolUsage) { h.Queued = 6 }) }, 9, 9},
 		"the quota is overdrawn":   {func(r *rig) { r.read(10, 60) }, 5, 0},
 		"it is read again":         {func(r *rig) { r.set("a", held(10)); r.reserve(nil, pool.Reserved{Size: "d4", VMs: 7}) }, 7, 7},
 		"someone else has filled it": {func(r *rig) {

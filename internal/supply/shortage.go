@@ -11,11 +11,11 @@ import (
 
 // Shortage is a failed allocation, remembered so that the pools which would fail alike are not tried one by one.
 type Shortage struct {
-	Kind Kind      `json:"kind"`
-	Pool pool.ID   `json:"pool"`
-	Own  bool      `json:"own,omitempty"` // it comes from a constraint of that pool, and says nothing of others
-	Code string    `json:"code"`          // empty for evictions
-	At   time.Time `json:"at"`
+	Hardware Hardware  `json:"kind"`
+	Pool     pool.ID   `json:"pool"`
+	Own      bool      `json:"own,omitempty"` // it comes from a constraint of that pool, and says nothing of others
+	Code     string    `json:"code"`          // empty for evictions
+	At       time.Time `json:"at"`
 }
 
 func (s Shortage) lasts(env pool.Env) bool {
@@ -26,26 +26,26 @@ func (s Shortage) evicted() bool {
 	return s.Code == ""
 }
 
-func (s Shortage) concerns(h Holding) bool {
-	alike := s.Kind.Region == h.Kind.Region && s.Kind.Size == h.Kind.Size && s.Kind.Spot == h.Kind.Spot
+func (s Shortage) concerns(h PoolUsage) bool {
+	alike := s.Hardware.Region == h.Hardware.Region && s.Hardware.Size == h.Hardware.Size && s.Hardware.Spot == h.Hardware.Spot
 	return alike && (s.Pool == h.Pool || !s.Own)
 }
 
-func (b *Book) noteShortage(env pool.Env, h Holding) {
+func (b *State) noteShortage(env pool.Env, h PoolUsage) {
 	switch failure := h.Growth.Failure; {
 	case pool.Outbid(failure): // another pool may be willing to pay more
 		b.remember(env, h, Shortage{Own: true, Code: pool.OutbidCode, At: h.Growth.FailedAt})
 	case pool.SoldOut(failure):
 		// A set of mixed sizes has no size that another could share.
-		own := h.Pinned || h.Prepaid || h.Kind.Size == "mix" || strings.HasPrefix(strings.ToLower(failure.Code), "overconstrained")
+		own := h.Pinned || h.Prepaid || h.Hardware.Size == "mix" || strings.HasPrefix(strings.ToLower(failure.Code), "overconstrained")
 		b.remember(env, h, Shortage{Own: own, Code: failure.Code, At: h.Growth.FailedAt})
 	}
 }
 
 // remember keeps a pool's latest failed allocation, and its latest evictions.
-func (b *Book) remember(env pool.Env, h Holding, latest Shortage) {
+func (b *State) remember(env pool.Env, h PoolUsage, latest Shortage) {
 	b.Shortages = slices.DeleteFunc(b.Shortages, func(s Shortage) bool { return s.Pool == h.Pool && s.evicted() == latest.evicted() })
-	if latest.Kind, latest.Pool = h.Kind, h.Pool; latest.lasts(env) {
+	if latest.Hardware, latest.Pool = h.Hardware, h.Pool; latest.lasts(env) {
 		b.Shortages = append(b.Shortages, latest)
 	}
 }
@@ -53,31 +53,31 @@ func (b *Book) remember(env pool.Env, h Holding, latest Shortage) {
 func (s Shortage) String() string {
 	switch {
 	case s.evicted():
-		return fmt.Sprintf("Azure has just evicted several VMs of %s from pool %s", s.Kind, s.Pool)
+		return fmt.Sprintf("Azure has just evicted several VMs of %s from pool %s", s.Hardware, s.Pool)
 	case s.Code == pool.OutbidCode:
-		return fmt.Sprintf("%s costs more than the max price of pool %s; raise that price, or wait for Azure's to fall", s.Kind, s.Pool)
+		return fmt.Sprintf("%s costs more than the max price of pool %s; raise that price, or wait for Azure's to fall", s.Hardware, s.Pool)
 	}
-	return fmt.Sprintf("Azure has just failed to allocate %s for pool %s, with %s", s.Kind, s.Pool, s.Code)
+	return fmt.Sprintf("Azure has just failed to allocate %s for pool %s, with %s", s.Hardware, s.Pool, s.Code)
 }
 
 // endShortages forgets the shortages that a pool's new VM may have disproved. The VM may be in any of the pool's zones.
-func (b *Book) endShortages(h Holding) {
+func (b *State) endShortages(h PoolUsage) {
 	b.Shortages = slices.DeleteFunc(b.Shortages, func(s Shortage) bool {
-		overlaps := len(s.Kind.Zones) == 0 || len(h.Kind.Zones) == 0 || slices.ContainsFunc(s.Kind.Zones, func(zone string) bool { return slices.Contains(h.Kind.Zones, zone) })
+		overlaps := len(s.Hardware.Zones) == 0 || len(h.Hardware.Zones) == 0 || slices.ContainsFunc(s.Hardware.Zones, func(zone string) bool { return slices.Contains(h.Hardware.Zones, zone) })
 		return s.concerns(h) && overlaps && !h.Growth.GrewAt.Before(s.At)
 	})
 }
 
 // shortage finds a shortage that a pool would meet: one in exactly its zones, or one in each of them.
-func (b *Book) shortage(env pool.Env, h Holding) (Shortage, bool) {
+func (b *State) shortage(env pool.Env, h PoolUsage) (Shortage, bool) {
 	in := func(zones ...string) int {
 		return slices.IndexFunc(b.Shortages, func(s Shortage) bool {
-			return s.lasts(env) && s.concerns(h) && (s.Pool == h.Pool || !h.Prepaid) && slices.Equal(s.Kind.Zones, zones)
+			return s.lasts(env) && s.concerns(h) && (s.Pool == h.Pool || !h.Prepaid) && slices.Equal(s.Hardware.Zones, zones)
 		})
 	}
-	n := in(h.Kind.Zones...)
-	if n < 0 && len(h.Kind.Zones) > 1 && !slices.ContainsFunc(h.Kind.Zones, func(zone string) bool { return in(zone) < 0 }) {
-		n = in(h.Kind.Zones[0])
+	n := in(h.Hardware.Zones...)
+	if n < 0 && len(h.Hardware.Zones) > 1 && !slices.ContainsFunc(h.Hardware.Zones, func(zone string) bool { return in(zone) < 0 }) {
+		n = in(h.Hardware.Zones[0])
 	}
 	if n < 0 {
 		return Shortage{}, false

@@ -14,51 +14,51 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Book is the stored supply. Its zero value knows of no limit. Its size does not depend on the number of pools:
-// it has the totals, and the usage of only those pools that have changed since the Snapshot.
-type Book struct {
+// State is the stored supply. Its zero value knows of no limit. Its size does not depend on the number of pools:
+// it has the totals, and the usage of only those pools that have changed since the Baseline.
+type State struct {
 	Changed   map[pool.ID]change  `json:"holdings,omitempty"`
 	Regions   map[string]*Region  `json:"regions,omitempty"`
 	Ceilings  map[pool.ID]Ceiling `json:"ceilings,omitempty"`
 	Shortages []Shortage          `json:"shortages,omitempty"`
 
 	Serial         int64 `json:"serial,omitempty"`         // the number of the latest change
-	SnapshotSerial int64 `json:"snapshotSerial,omitempty"` // the changes up to this number are in the Snapshot
+	BaselineSerial int64 `json:"baselineSerial,omitempty"` // the changes up to this number are in the Baseline
 
-	snapshot Snapshot
+	baseline Baseline
 }
 
-// Holding is one pool's usage, and how its last scale-up went. It is derived from the pool's record.
-type Holding struct {
-	Pool    pool.ID `json:"-"`
-	Kind    Kind    `json:"kind"`
-	Pinned  bool    `json:"pinned,omitempty"`  // as in pool.Shape
-	Prepaid bool    `json:"prepaid,omitempty"` // as in pool.Shape
-	Held    int     `json:"held,omitempty"`    // the VMs that it has, or that Azure is creating
-	Sending int     `json:"sending,omitempty"` // those of writes that have no answer yet, which Azure may or may not be counting
-	Queued  int     `json:"queued,omitempty"`  // those that Azure has not been asked for
-	Max     int     `json:"max,omitempty"`
-	Growth  Growth  `json:"growth,omitzero"`
+// PoolUsage is one pool's usage, and how its last scale-up went. It is derived from the pool's record.
+type PoolUsage struct {
+	Pool     pool.ID  `json:"-"`
+	Hardware Hardware `json:"kind"`
+	Pinned   bool     `json:"pinned,omitempty"`  // as in pool.Shape
+	Prepaid  bool     `json:"prepaid,omitempty"` // as in pool.Shape
+	Held     int      `json:"held,omitempty"`    // the VMs that it has, or that Azure is creating
+	Sending  int      `json:"sending,omitempty"` // those of writes that have no answer yet, which Azure may or may not be counting
+	Queued   int      `json:"queued,omitempty"`  // those that Azure has not been asked for
+	Max      int      `json:"max,omitempty"`
+	Growth   Growth   `json:"growth,omitzero"`
 
 	Reservation string `json:"reservation,omitempty"` // as in pool.Shape
 }
 
 // room is how many VMs the pool could still ask for under its maximum.
-func (h Holding) room() int {
+func (h PoolUsage) room() int {
 	return max(0, h.Max-h.Held-h.Sending-h.Queued)
 }
 
-// Kind is what makes VMs compete for the same hardware.
-type Kind struct {
+// Hardware is what makes VMs compete for the same hardware.
+type Hardware struct {
 	Region string   `json:"region"`
 	Size   string   `json:"size"` // in lower case
 	Zones  []string `json:"zones,omitempty"`
 	Spot   bool     `json:"spot,omitempty"`
 }
 
-// KindOf returns the kind of VM that a set creates.
-func KindOf(shape pool.Shape) Kind {
-	return Kind{Region: shape.Region, Size: strings.ToLower(shape.Size), Zones: shape.Zones, Spot: shape.Spot}
+// HardwareOf returns the kind of VM that a set creates.
+func HardwareOf(shape pool.Shape) Hardware {
+	return Hardware{Region: shape.Region, Size: strings.ToLower(shape.Size), Zones: shape.Zones, Spot: shape.Spot}
 }
 
 // Growth is how a pool's scale-ups have gone.
@@ -72,26 +72,26 @@ type Growth struct {
 }
 
 // Knows reports whether the supply already has this usage, so that Take would change nothing.
-func (b *Book) Knows(h Holding) bool {
+func (b *State) Knows(h PoolUsage) bool {
 	stored, known := b.usage(h.Pool)
-	return reflect.DeepEqual(stored, h) || (!known && h.Kind.Region == "")
+	return reflect.DeepEqual(stored, h) || (!known && h.Hardware.Region == "")
 }
 
 // Take updates a pool's usage, and learns from its last scale-up. A usage without a region removes the pool.
-func (b *Book) Take(env pool.Env, h Holding) {
+func (b *State) Take(env pool.Env, h PoolUsage) {
 	if b.Knows(h) {
 		return
 	}
 	before, known := b.usage(h.Pool)
-	if known && reflect.DeepEqual(before.Kind, h.Kind) && before.Prepaid == h.Prepaid && before.Reservation == h.Reservation {
-		b.region(h.Kind.Region).move(env, before, h)
+	if known && reflect.DeepEqual(before.Hardware, h.Hardware) && before.Prepaid == h.Prepaid && before.Reservation == h.Reservation {
+		b.region(h.Hardware.Region).move(env, before, h)
 	} else {
 		// The pool's VMs existed before it was counted and outlive that, so the free cores do not change.
 		b.drop(h.Pool)
-		if h.Kind.Region == "" {
+		if h.Hardware.Region == "" {
 			return
 		}
-		b.region(h.Kind.Region).adopt(h, 1)
+		b.region(h.Hardware.Region).adopt(h, 1)
 	}
 	b.setUsage(h)
 
@@ -117,7 +117,7 @@ func (g Growth) failedSince(earlier Growth) bool {
 }
 
 // Prune removes the pools that are gone, and the limits that have expired.
-func (b *Book) Prune(env pool.Env, gone func(pool.ID) bool) {
+func (b *State) Prune(env pool.Env, gone func(pool.ID) bool) {
 	for _, h := range b.pools() {
 		if gone(h.Pool) {
 			b.drop(h.Pool)
@@ -129,40 +129,40 @@ func (b *Book) Prune(env pool.Env, gone func(pool.ID) bool) {
 }
 
 // recount derives the regions and their totals from the pools' usage again. That repairs them if a document was lost.
-func (b *Book) recount() {
-	byRegion := map[string][]Holding{}
+func (b *State) recount() {
+	byRegion := map[string][]PoolUsage{}
 	for _, h := range b.pools() {
-		byRegion[h.Kind.Region] = append(byRegion[h.Kind.Region], h)
+		byRegion[h.Hardware.Region] = append(byRegion[h.Hardware.Region], h)
 	}
 	maps.DeleteFunc(b.Regions, func(name string, _ *Region) bool { return byRegion[name] == nil })
 	for name, pools := range byRegion {
 		r := b.region(name)
 		maps.DeleteFunc(r.Reservations, func(group string, _ Reservation) bool {
-			return !slices.ContainsFunc(pools, func(h Holding) bool { return h.Reservation == group })
+			return !slices.ContainsFunc(pools, func(h PoolUsage) bool { return h.Reservation == group })
 		})
 		r.recount(pools)
 	}
 }
 
 // Timed counts the limits that will expire. A view changes when one does, although nothing stored has changed.
-func (b *Book) Timed(env pool.Env) int {
+func (b *State) Timed(env pool.Env) int {
 	n := seq.Count(b.Shortages, func(s Shortage) bool { return s.lasts(env) })
 	return n + seq.Count(slices.Collect(maps.Values(b.Ceilings)), func(c Ceiling) bool { return c.lasts(env) })
 }
 
-func (b *Book) drop(id pool.ID) {
+func (b *State) drop(id pool.ID) {
 	if h, known := b.usage(id); known {
-		b.region(h.Kind.Region).adopt(h, -1)
-		b.setUsage(Holding{Pool: id})
+		b.region(h.Hardware.Region).adopt(h, -1)
+		b.setUsage(PoolUsage{Pool: id})
 	}
 }
 
 // in lists the usage of a region's pools.
-func (b *Book) in(region string) []Holding {
-	return seq.Filter(b.pools(), func(h Holding) bool { return h.Kind.Region == region })
+func (b *State) in(region string) []PoolUsage {
+	return seq.Filter(b.pools(), func(h PoolUsage) bool { return h.Hardware.Region == region })
 }
 
-func (b *Book) region(name string) *Region {
+func (b *State) region(name string) *Region {
 	if b.Regions[name] == nil {
 		put(&b.Regions, name, &Region{})
 	}

@@ -20,13 +20,13 @@ const (
 // rig has the pools a and b, of 2 VMs with 4 cores each. Their family has 100 cores, of which others use 44.
 type rig struct {
 	*testing.T
-	supply.Book
+	supply.State
 	env   pool.Env
-	pools map[pool.ID]supply.Holding
+	pools map[pool.ID]supply.PoolUsage
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{T: t, env: pool.Env{Now: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)}, pools: map[pool.ID]supply.Holding{}}
+	r := &rig{T: t, env: pool.Env{Now: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)}, pools: map[pool.ID]supply.PoolUsage{}}
 	r.env.ShortageMemory = 3 * time.Minute
 	r.set("a", held(2))
 	r.set("b", held(2))
@@ -35,28 +35,28 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func held(n int) func(*supply.Holding) { return func(h *supply.Holding) { h.Held = n } }
+func held(n int) func(*supply.PoolUsage) { return func(h *supply.PoolUsage) { h.Held = n } }
 
-func sending(n int) func(*supply.Holding) { return func(h *supply.Holding) { h.Sending = n } }
+func sending(n int) func(*supply.PoolUsage) { return func(h *supply.PoolUsage) { h.Sending = n } }
 
-func accepted(h *supply.Holding) { h.Held, h.Sending = h.Held+h.Sending, 0 }
+func accepted(h *supply.PoolUsage) { h.Held, h.Sending = h.Held+h.Sending, 0 }
 
-func zones(names ...string) func(*supply.Holding) {
-	return func(h *supply.Holding) { h.Kind.Zones = names }
+func zones(names ...string) func(*supply.PoolUsage) {
+	return func(h *supply.PoolUsage) { h.Hardware.Zones = names }
 }
 
 // set changes a pool's usage, and takes the supply through its stored form.
-func (r *rig) set(id pool.ID, change func(*supply.Holding)) {
+func (r *rig) set(id pool.ID, change func(*supply.PoolUsage)) {
 	h, known := r.pools[id]
 	if !known {
-		h = supply.Holding{Pool: id, Kind: supply.Kind{Region: "eastus", Size: "d4"}, Max: 50}
+		h = supply.PoolUsage{Pool: id, Hardware: supply.Hardware{Region: "eastus", Size: "d4"}, Max: 50}
 	}
 	change(&h)
 	r.pools[id] = h
 	r.Take(r.env, h)
-	stored, err := json.Marshal(r.Book)
-	r.Book = supply.Book{}
-	if err = errors.Join(err, json.Unmarshal(stored, &r.Book)); err != nil || !r.Knows(h) {
+	stored, err := json.Marshal(r.State)
+	r.State = supply.State{}
+	if err = errors.Join(err, json.Unmarshal(stored, &r.State)); err != nil || !r.Knows(h) {
 		r.Fatalf("the stored supply does not know %+v: %v", h, err)
 	}
 }
@@ -72,21 +72,21 @@ func (r *rig) read(limit, used int) {
 func (r *rig) wait(d time.Duration) { r.env.Now = r.env.Now.Add(d) }
 
 func (r *rig) fail(id pool.ID, asked int, code, message string) {
-	r.set(id, func(h *supply.Holding) {
+	r.set(id, func(h *supply.PoolUsage) {
 		h.Growth = supply.Growth{Failure: pool.NewFailure(code, message), FailedAt: r.env.Now, Asked: asked}
 	})
 }
 
 func (r *rig) want(id pool.ID, likely int, reason api.LimitReason) {
 	r.Helper()
-	offer, got := r.Offer(r.env, r.pools[id]), api.LimitReason("")
-	if offer.Limit == nil {
-		offer.Likely = unlimited
+	headroom, got := r.Headroom(r.env, r.pools[id]), api.LimitReason("")
+	if headroom.Limit == nil {
+		headroom.Likely = unlimited
 	} else {
-		got = offer.Limit.Reason
+		got = headroom.Limit.Reason
 	}
-	if offer.Likely != likely || got != reason {
-		r.Errorf("%s is offered %d (%s), want %d (%s)", id, offer.Likely, got, likely, reason)
+	if headroom.Likely != likely || got != reason {
+		r.Errorf("%s is offered %d (%s), want %d (%s)", id, headroom.Likely, got, likely, reason)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestQuota(t *testing.T) {
 		"another pool's write has no answer yet":      {func(r *rig) { r.set("a", sending(6)) }, 4},
 		"and the usage shows it before the answer":    {func(r *rig) { r.set("a", sending(6)); r.read(100, 84); r.set("a", accepted) }, 4},
 		"and it fails":                                {func(r *rig) { r.set("a", sending(6)); r.read(100, 60); r.set("a", sending(0)) }, 10},
-		"another pool has queued":                     {func(r *rig) { r.set("a", func(h *supply.Holding) { h.Queued = 3 }) }, 7},
+		"another pool has queued":                     {func(r *rig) { r.set("a", func(h *supply.PoolUsage) { h.Queued = 3 }) }, 7},
 		"a set becomes a pool":                        {func(r *rig) { r.set("c", held(5)) }, 10},
 		"a set is no longer a pool":                   {func(r *rig) { r.Prune(r.env, func(id pool.ID) bool { return id == "a" }) }, 10},
 		"the sizes are read again":                    {func(r *rig) { r.sizes(pool.Size{Cores: 4, Family: family}) }, 10},
@@ -114,8 +114,8 @@ func TestQuota(t *testing.T) {
 		"the usage cannot be read":                    {func(r *rig) { r.TakeUsage(r.env, "eastus", nil, errors.New("timeout")) }, unlimited},
 		"the usage lacks the quotas":                  {func(r *rig) { r.TakeUsage(r.env, "eastus", map[string]pool.Usage{}, nil) }, unlimited},
 		"the size is not listed":                      {func(r *rig) { r.sizes(pool.Size{}) }, unlimited},
-		"it is spot":                                  {func(r *rig) { r.set("b", func(h *supply.Holding) { h.Kind.Spot = true }) }, unlimited},
-		"its capacity is reserved":                    {func(r *rig) { r.set("b", func(h *supply.Holding) { h.Prepaid = true }) }, unlimited},
+		"it is spot":                                  {func(r *rig) { r.set("b", func(h *supply.PoolUsage) { h.Hardware.Spot = true }) }, unlimited},
+		"its capacity is reserved":                    {func(r *rig) { r.set("b", func(h *supply.PoolUsage) { h.Prepaid = true }) }, unlimited},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, reason := newRig(t), api.LimitQuota
@@ -136,8 +136,8 @@ func TestFreedCoresShowThoughOurPoolsNeverRest(t *testing.T) {
 		r.set("a", held(vms))
 		r.read(100, 8+4*vms) // the others have given up all their cores
 	}
-	if offer := r.Offer(r.env, r.pools["b"]); offer.Likely < 11 || offer.Likely > 12 {
-		t.Errorf("b is offered %d, but 12 fit", offer.Likely)
+	if headroom := r.Headroom(r.env, r.pools["b"]); headroom.Likely < 11 || headroom.Likely > 12 {
+		t.Errorf("b is offered %d, but 12 fit", headroom.Likely)
 	}
 }
 
@@ -174,7 +174,7 @@ func TestARefusalTellsHowMuchOfAnUnreadReservationIsLeft(t *testing.T) {
 	// The pool has room for 5 more VMs in its reservation, so of 8 only 3 need cores from the quota.
 	for used, fits := range map[string]int{"100": 5, "104": 5, "97": 5, "96": 6, "90": 7} {
 		r := newRig(t)
-		r.set("a", func(h *supply.Holding) { h.Prepaid = true })
+		r.set("a", func(h *supply.PoolUsage) { h.Prepaid = true })
 		r.fail("a", 8, "OperationNotAllowed", "standardDSv5Family Cores quota. Current Limit: 100, Current Usage: "+used+", Additional Required: 12")
 		r.want("a", fits, api.LimitQuota)
 		r.set("a", held(2+fits))
@@ -218,7 +218,7 @@ func TestALaggingUsageDoesNotUndoARefusal(t *testing.T) {
 
 func TestWhoSharesAShortage(t *testing.T) {
 	for name, test := range map[string]struct {
-		failing, other func(*supply.Holding)
+		failing, other func(*supply.PoolUsage)
 		code           string
 		shared         bool
 	}{
@@ -230,11 +230,11 @@ func TestWhoSharesAShortage(t *testing.T) {
 		"an unknown zone":   {zones("1", "2"), zones("1"), "ZonalAllocationFailed", false},
 		"overconstrained":   {zones(), zones(), "OverconstrainedAllocationRequest", false},
 		"its price limit":   {zones(), zones(), "SpotPriceGreaterThanProvidedMaxPrice", false},
-		"a placement group": {func(h *supply.Holding) { h.Pinned = true }, zones(), "AllocationFailed", false},
-		"reserved capacity": {zones(), func(h *supply.Holding) { h.Prepaid = true }, "AllocationFailed", false},
-		"another priority":  {zones(), func(h *supply.Holding) { h.Kind.Spot = true }, "AllocationFailed", false},
-		"another size":      {zones(), func(h *supply.Holding) { h.Kind.Size = "d8" }, "AllocationFailed", false},
-		"another region":    {zones(), func(h *supply.Holding) { h.Kind.Region = "westus" }, "AllocationFailed", false},
+		"a placement group": {func(h *supply.PoolUsage) { h.Pinned = true }, zones(), "AllocationFailed", false},
+		"reserved capacity": {zones(), func(h *supply.PoolUsage) { h.Prepaid = true }, "AllocationFailed", false},
+		"another priority":  {zones(), func(h *supply.PoolUsage) { h.Hardware.Spot = true }, "AllocationFailed", false},
+		"another size":      {zones(), func(h *supply.PoolUsage) { h.Hardware.Size = "d8" }, "AllocationFailed", false},
+		"another region":    {zones(), func(h *supply.PoolUsage) { h.Hardware.Region = "westus" }, "AllocationFailed", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -242,8 +242,8 @@ func TestWhoSharesAShortage(t *testing.T) {
 			r.set("b", test.other)
 			r.fail("a", 1, test.code, "")
 			r.want("a", 0, api.LimitShortage)
-			if offer := r.Offer(r.env, r.pools["b"]); (offer.Limit != nil && offer.Likely == 0) != test.shared || offer.Fits == 0 {
-				t.Errorf("the other pool is offered %+v", offer)
+			if headroom := r.Headroom(r.env, r.pools["b"]); (headroom.Limit != nil && headroom.Likely == 0) != test.shared || headroom.Fits == 0 {
+				t.Errorf("the other pool is offered %+v", headroom)
 			}
 		})
 	}
@@ -252,7 +252,7 @@ func TestWhoSharesAShortage(t *testing.T) {
 func TestAShortageEnds(t *testing.T) {
 	for name, end := range map[string]func(*rig){
 		"with time":          func(r *rig) { r.wait(3 * time.Minute) },
-		"with any success":   func(r *rig) { r.set("c", func(h *supply.Holding) { h.Growth.GrewAt = r.env.Now }) },
+		"with any success":   func(r *rig) { r.set("c", func(h *supply.PoolUsage) { h.Growth.GrewAt = r.env.Now }) },
 		"when it is set off": func(r *rig) { r.env.ShortageMemory = 0 },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -281,14 +281,14 @@ func TestARestrictionHoldsUntilThePoolGrows(t *testing.T) {
 	r.want("a", 0, api.LimitRestricted)
 	r.want("b", 10, api.LimitQuota)
 	r.wait(time.Second)
-	r.set("a", func(h *supply.Holding) { h.Growth.GrewAt = r.env.Now })
+	r.set("a", func(h *supply.PoolUsage) { h.Growth.GrewAt = r.env.Now })
 	r.want("a", 10, api.LimitQuota)
 
 	// The same list, read again, is no news. A refusal is.
 	r.wait(time.Hour)
 	r.sizes(pool.Size{Cores: 4, Family: family, BarredZones: []string{"1"}})
 	r.want("a", unlimited, "")
-	r.set("a", func(h *supply.Holding) { h.Growth.Failure = pool.NewFailure("SkuNotAvailable", "") })
+	r.set("a", func(h *supply.PoolUsage) { h.Growth.Failure = pool.NewFailure("SkuNotAvailable", "") })
 	r.want("a", 0, api.LimitRestricted)
 	r.TakeSizes(r.env, "eastus", nil, errors.New("timeout"))
 	r.want("a", unlimited, "")
@@ -296,12 +296,12 @@ func TestARestrictionHoldsUntilThePoolGrows(t *testing.T) {
 
 func TestAnEvictionHidesNoFailure(t *testing.T) {
 	r := newRig(t)
-	r.set("a", func(h *supply.Holding) {
+	r.set("a", func(h *supply.PoolUsage) {
 		h.Growth = supply.Growth{Failure: pool.NewFailure("AllocationFailed", ""), FailedAt: r.env.Now, Asked: 1, EvictedAt: r.env.Now}
 	})
 	r.want("b", 0, api.LimitShortage)
 	r.wait(time.Minute)
-	r.set("a", func(h *supply.Holding) { h.Growth.EvictedAt = r.env.Now })
+	r.set("a", func(h *supply.PoolUsage) { h.Growth.EvictedAt = r.env.Now })
 	r.want("b", 0, api.LimitShortage)
 	r.wait(2 * time.Minute)
 	r.want("a", 0, api.LimitShortage)
@@ -312,7 +312,7 @@ func TestTheNoticeEndsWhenNoPoolNeedsTheUsage(t *testing.T) {
 	r := newRig(t)
 	r.TakeUsage(r.env, "eastus", nil, errors.New("timeout"))
 	for _, id := range []pool.ID{"a", "b"} {
-		r.set(id, func(h *supply.Holding) { h.Prepaid = true })
+		r.set(id, func(h *supply.PoolUsage) { h.Prepaid = true })
 	}
 	if notices := r.Notices(); len(notices) > 0 {
 		t.Errorf("got %v, though the usage will not be read again", notices)

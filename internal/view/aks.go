@@ -11,7 +11,7 @@ import (
 
 // aks lists the ways in which AKS keeps a pool from being scaled.
 func (l *list) aks() {
-	agent := l.s.Set.Agent
+	agent := l.s.Set.AgentPool
 	_, notScalable := l.s.Scalable()
 	_, noBounds := pool.BoundsOf(l.s.Policy, l.s.Set)
 	switch hold := l.s.Hold(); {
@@ -36,10 +36,10 @@ func (l *list) aks() {
 // restoreAdvice names a command that writes the count. Two are needed, because the CLI refuses to scale a pool to the count that it already shows.
 func restoreAdvice(s size.Snapshot) string {
 	count := max(0, s.Live()-len(s.Parked()))
-	if s.Set.Agent.System {
+	if s.Set.AgentPool.System {
 		count = max(1, count)
 	}
-	if count != s.Set.Agent.Count {
+	if count != s.Set.AgentPool.Count {
 		return fmt.Sprintf("Set the count with az aks nodepool scale --node-count %d.", count)
 	}
 	return "Run az aks nodepool update with no option but the pool's name, which writes the count that AKS shows."

@@ -17,7 +17,7 @@ import (
 const failureWarningTime = 30 * time.Minute
 
 // reach returns the largest size that the pool can have now. If that is below the maximum, it also returns what limits it.
-func reach(s size.Snapshot, offer supply.Offer, bounds pool.Bounds) (int, *api.Limit) {
+func reach(s size.Snapshot, headroom supply.Headroom, bounds pool.Bounds) (int, *api.Limit) {
 	ceiling := s.Ceiling(bounds)
 	if paused := s.PausedUp(); paused != nil && s.Expected() < ceiling {
 		return s.Expected(), &api.Limit{Reason: api.LimitPaused, Message: size.PauseWords(paused), Until: paused.Until}
@@ -25,27 +25,27 @@ func reach(s size.Snapshot, offer supply.Offer, bounds pool.Bounds) (int, *api.L
 	if hold := s.Hold(); hold.Why != "" && s.Expected() < ceiling {
 		return s.Expected(), &api.Limit{Reason: api.LimitBusy, Message: hold.Why}
 	}
-	if offer.Limit == nil || offer.Likely >= ceiling-s.Expected() {
+	if headroom.Limit == nil || headroom.Likely >= ceiling-s.Expected() {
 		return ceiling, nil
 	}
-	return s.Expected() + offer.Likely, offer.Limit
+	return s.Expected() + headroom.Likely, headroom.Limit
 }
 
 // scaleUpError returns why the last scale-up failed. It is nil once an instance has come up, the quota has grown enough, or the failure is old.
-func scaleUpError(env pool.Env, r *record.Record, offer supply.Offer) *api.Failure {
-	if offer.Relieved || r.Growth.Outside || env.Age(r.Growth.FailedAt) >= failureWarningTime {
+func scaleUpError(env pool.Env, r *record.Record, headroom supply.Headroom) *api.Failure {
+	if headroom.Relieved || r.Growth.Outside || env.Age(r.Growth.FailedAt) >= failureWarningTime {
 		return nil
 	}
 	return r.Growth.Failure
 }
 
 // growth lists what keeps a scalable pool from growing.
-func (l *list) growth(offer supply.Offer, bounds pool.Bounds) {
+func (l *list) growth(headroom supply.Headroom, bounds pool.Bounds) {
 	r := l.r
-	if failure := scaleUpError(l.s.Env, r, offer); failure != nil {
+	if failure := scaleUpError(l.s.Env, r, headroom); failure != nil {
 		l.add(reason.ScaleUpFailed, failure.Code, "The pool's last scale-up failed: %s", failure)
 	}
-	reachable, limit := reach(l.s, offer, bounds)
+	reachable, limit := reach(l.s, headroom, bounds)
 	stuck := reachable <= l.s.Expected()
 	if stuck && limit != nil && limit.Reason != api.LimitPaused && limit.Reason != api.LimitBusy { // A pause and a hold are problems of their own.
 		l.add(reason.ScaleUpLimited, string(limit.Reason), "The pool cannot grow: %s", limit.Message)

@@ -24,13 +24,13 @@ type Problem struct {
 type Problems []Problem
 
 // ProblemsOf lists everything that a pool's record shows to be wrong. The list of a healthy pool is empty.
-func ProblemsOf(env pool.Env, r *record.Record, offer supply.Offer) Problems {
+func ProblemsOf(env pool.Env, r *record.Record, headroom supply.Headroom) Problems {
 	l := &list{r: r, s: r.Snapshot(env)}
 	l.reads()
 	l.matching()
 	l.holds()
 	if bounds, err := l.s.Scalable(); err == nil {
-		l.growth(offer, bounds)
+		l.growth(headroom, bounds)
 		l.shrinking(bounds)
 		l.requests()
 		l.scalingOptions()

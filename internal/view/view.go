@@ -20,7 +20,7 @@ import (
 )
 
 // Pool returns the pool as the routes show it. The offer says how much quota and capacity are left for the pool.
-func Pool(env pool.Env, r *record.Record, offer supply.Offer) api.Pool {
+func Pool(env pool.Env, r *record.Record, headroom supply.Headroom) api.Pool {
 	s := r.Snapshot(env)
 	options := s.Options()
 	bounds, err := s.Scalable()
@@ -32,7 +32,7 @@ func Pool(env pool.Env, r *record.Record, offer supply.Offer) api.Pool {
 		Instances: size.Describe(s), UnlistedNodes: slices.Clone(s.Nodes.Unlisted), Operations: operations(s), History: slices.Clone(r.History),
 		Template: r.Template.NextNode(env), OutboxDepth: len(r.Outbox.Events), DroppedEvents: r.Outbox.Dropped, TimeToReady: s.TimeToReady, Paused: size.Paused(s),
 	}
-	for _, problem := range ProblemsOf(env, r, offer) {
+	for _, problem := range ProblemsOf(env, r, headroom) {
 		add(&view, problem.Problem)
 	}
 	if shape := s.Set.Shape; shape.Size != "" {
@@ -45,8 +45,8 @@ func Pool(env pool.Env, r *record.Record, offer supply.Offer) api.Pool {
 	if floor := size.ScaleDownFloor(s, bounds); floor > bounds.Min {
 		view.ScaleDownFloor = floor
 	}
-	view.ReachableSize, view.LimitedBy = reach(s, offer, bounds)
-	view.ScaleUpError = scaleUpError(env, r, offer)
+	view.ReachableSize, view.LimitedBy = reach(s, headroom, bounds)
+	view.ScaleUpError = scaleUpError(env, r, headroom)
 	if paused := s.PausedUp(); paused != nil && paused.Until.IsZero() {
 		view.Notes = append(view.Notes, sentence(size.PauseWords(paused)))
 	} else if view.LimitedBy != nil && view.ReachableSize > view.ExpectedNodes {
@@ -98,8 +98,8 @@ func notes(r *record.Record) (notes []string) {
 	if r.SuspendRefused.For > 0 {
 		notes = append(notes, "headcount is not allowed to patch nodes/status, so it does not set the Suspended condition on stopped Nodes. The suspend component grants that right.")
 	}
-	if r.State.Waived > 0 {
-		notes = append(notes, fmt.Sprintf("The capacity includes %s with no VM, which the next increase fills or removes.", text.Count(r.State.Waived, "place")))
+	if r.State.Unwanted > 0 {
+		notes = append(notes, fmt.Sprintf("The capacity includes %s with no VM, which the next increase fills or removes.", text.Count(r.State.Unwanted, "place")))
 	}
 	return notes
 }

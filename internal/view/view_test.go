@@ -30,7 +30,7 @@ func observed(capacity int, instances ...pool.Instance) *record.Record {
 	set := pool.Set{ID: r.State.ID, Resource: resource, Capacity: &capacity,
 		Tags: map[string]string{"min": "0", "max": "9"}, TagKeys: pool.TagKeys{Min: "min", Max: "max", OptionPrefix: "option_"}}
 	reading := pool.Reading{Set: set, Listing: pool.Listing{Instances: instances, Cost: 1}}
-	r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Census{Index: nodes.NewIndex(nil), Live: true})
+	r.Observe(env, r.Schedule.Acquire(env.Now, pace.Event), reading, nodes.Snapshot{Index: nodes.NewIndex(nil), Live: true})
 	return r
 }
 
@@ -84,12 +84,12 @@ func TestEveryProblemIsAWarningAndAnEvent(t *testing.T) {
 		if c.spoil != nil {
 			c.spoil(r)
 		}
-		shown := view.Pool(testEnv(), r, supply.Offer{})
+		shown := view.Pool(testEnv(), r, supply.Headroom{})
 		var problems, messages, events, keys []string
 		for _, p := range shown.Problems {
 			problems, messages = append(problems, p.Reason+": "+p.Message), append(messages, p.Message)
 		}
-		for _, n := range view.ProblemsOf(testEnv(), r, supply.Offer{}).Notices() {
+		for _, n := range view.ProblemsOf(testEnv(), r, supply.Headroom{}).Notices() {
 			if !slices.Contains(keys, n.Key()) {
 				events, keys = append(events, fmt.Sprintf("%s on %s %s", n.Reason, n.Kind, n.Name)), append(keys, n.Key())
 			}
@@ -108,8 +108,8 @@ func TestAProblemKeepsItsEventAndItsTimeWhileItsMessageChanges(t *testing.T) {
 		if r.Schedule.Fault = ""; failure != "" {
 			r.Schedule.Fail(env.Now, r.Schedule.Acquire(env.Now, pace.Event), 1, errors.New(failure))
 		}
-		r.ProblemsSince = view.ProblemsOf(env, r, supply.Offer{}).FirstSeen(r.ProblemsSince, env.Now)
-		return view.ProblemsOf(env, r, supply.Offer{})
+		r.ProblemsSince = view.ProblemsOf(env, r, supply.Headroom{}).FirstSeen(r.ProblemsSince, env.Now)
+		return view.ProblemsOf(env, r, supply.Headroom{})
 	}
 	first, began := pass("request 1 timed out"), env.Now
 	second := pass("request 2 timed out")
@@ -128,14 +128,14 @@ func TestAProblemKeepsItsEventAndItsTimeWhileItsMessageChanges(t *testing.T) {
 func TestEmptyPlacesTakeNoQuota(t *testing.T) {
 	env, r := testEnv(), observed(8)
 	r.State.Set.Shape = pool.Shape{Region: "eastus", Size: "d4"}
-	r.State.Placeholders, r.State.Waived = nil, 8
+	r.State.Placeholders, r.State.Unwanted = nil, 8
 
-	var book supply.Book
-	book.Take(env, r.Holding(env))
-	book.TakeSizes(env, "eastus", map[string]pool.Size{"d4": {Cores: 4}}, nil)
-	book.TakeUsage(env, "eastus", map[string]pool.Usage{pool.RegionalQuota: {Limit: 16}}, nil)
-	offer := book.Offer(env, r.Holding(env))
-	if shown := view.Pool(env, r, offer); shown.ReachableSize != 4 || offer.FitsQueued != 4 {
-		t.Errorf("it can reach %d, and %d queued VMs fit; want 4 of each", shown.ReachableSize, offer.FitsQueued)
+	var shared supply.State
+	shared.Take(env, r.Usage(env))
+	shared.TakeSizes(env, "eastus", map[string]pool.Size{"d4": {Cores: 4}}, nil)
+	shared.TakeUsage(env, "eastus", map[string]pool.Usage{pool.RegionalQuota: {Limit: 16}}, nil)
+	headroom := shared.Headroom(env, r.Usage(env))
+	if shown := view.Pool(env, r, headroom); shown.ReachableSize != 4 || headroom.FitsQueued != 4 {
+		t.Errorf("it can reach %d, and %d queued VMs fit; want 4 of each", shown.ReachableSize, headroom.FitsQueued)
 	}
 }

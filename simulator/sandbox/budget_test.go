@@ -49,7 +49,7 @@ func (w *world) meter(request *http.Request, response *http.Response) {
 	resource := path.Base(request.URL.Path)
 	switch {
 	case strings.Contains(request.URL.Path, "/operations/"):
-		// A failed operation gets its read, and a displaced delete is sent again after one.
+		// A failed operation gets its read, and a superseded delete is sent again after one.
 		if status := statusOf(response); status == sim.Failed || status == "Canceled" {
 			w.gets.excused++
 			w.pages.excused += oneReading

@@ -98,12 +98,12 @@ func clone(node *nodes.Node) *nodes.Node {
 }
 
 // Nodes implements handlers.Cluster.
-func (c *Cluster) Nodes(ctx context.Context, _ bool) (nodes.Census, error) {
+func (c *Cluster) Nodes(ctx context.Context, _ bool) (nodes.Snapshot, error) {
 	list, err := c.ListNodes(ctx)
 	if err != nil {
-		return nodes.Census{}, err
+		return nodes.Snapshot{}, err
 	}
-	return list.Census(), nil
+	return list.Snapshot(), nil
 }
 
 // ListNodes implements roster.Lister.

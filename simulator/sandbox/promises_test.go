@@ -175,7 +175,7 @@ func (w *world) checkConvergence() {
 	emptyPlaces := w.behaviour == sim.Unlisted && len(set.Instances) <= view.TargetSize && view.TargetSize <= *set.Capacity
 	w.require(len(view.Operations) > 0 || emptyPlaces || view.TargetSize == *set.Capacity, "promise 5: after a sweep the target is %d, and the capacity %d", view.TargetSize, *set.Capacity)
 
-	// A sweep may send a displaced or a queued delete, and the next then shows what became of it.
+	// A sweep may send a superseded or a queued delete, and the next then shows what became of it.
 	// An empty place passes for a VM on its way until two sweeps have seen it.
 	for unsettled, n := true, 0; unsettled && n < 10; n++ {
 		queued := w.anyQueued()

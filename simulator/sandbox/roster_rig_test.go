@@ -115,7 +115,7 @@ func (r *rosterRig) state() string {
 		rec := r.record(id)
 		fmt.Fprintln(&b, id, rec.State.Nodes.Blind, rec.State.Nodes.Unlisted, rec.State.Nodes.Clashes)
 		for _, instance := range rec.State.Instances {
-			fmt.Fprintln(&b, instance.Name, instance.Node, instance.Lookalikes)
+			fmt.Fprintln(&b, instance.Name, instance.Node, instance.OtherNodes)
 		}
 	}
 	for _, name := range r.Cluster.Names() {
@@ -166,7 +166,7 @@ type tappedCluster struct {
 	r *rosterRig
 }
 
-func (c tappedCluster) Nodes(ctx context.Context, live bool) (nodes.Census, error) {
+func (c tappedCluster) Nodes(ctx context.Context, live bool) (nodes.Snapshot, error) {
 	defer c.r.afterCall()
 	c.r.calls.wholeLists++
 	return c.Cluster.Nodes(ctx, live)

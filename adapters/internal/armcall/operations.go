@@ -50,7 +50,7 @@ func ProgressOf[T any](ctx context.Context, poller *runtime.Poller[T], resumeErr
 	_ = json.Unmarshal(payload, &operation) // an operation that is polled by Location ends without a body
 	switch status := strings.ToLower(operation.Status); {
 	case status == "canceled" || operation.Error.has("OperationPreempted", "AKSOperationPreempted", "AKSOperationPreemptedByDelete"):
-		return pool.Progress{Status: pool.Displaced, Failure: operation.Error.Failure()}, nil
+		return pool.Progress{Status: pool.Superseded, Failure: operation.Error.Failure()}, nil
 	case status == "failed":
 		return pool.Progress{Status: pool.Aborted, Failure: operation.Error.Failure()}, nil
 	default:

@@ -95,7 +95,7 @@ func (a azureExam) azureUse(sets []pool.Set) rights.Use {
 	aks := s.AKSCluster.Name != ""
 	return rights.Use{
 		Scaling: s.Scaling, AKS: aks, Initializes: s.InitializeNodes,
-		WritesSets:       slices.ContainsFunc(sets, func(set pool.Set) bool { return a.scales(set) && !set.Agent.Exists() }),
+		WritesSets:       slices.ContainsFunc(sets, func(set pool.Set) bool { return a.scales(set) && !set.AgentPool.Exists() }),
 		WritesAgentPools: s.Scaling && aks && s.ScaleAKSPools,
 		Flexible:         slices.ContainsFunc(sets, func(set pool.Set) bool { return set.Flexible }),
 	}

@@ -63,7 +63,7 @@ func linksOf(sets []pool.Set) (links []*linked) {
 
 func oddsOf(link rights.Link, set pool.Set) rights.Odds {
 	switch {
-	case set.Agent.Exists():
+	case set.AgentPool.Exists():
 		return link.AgentPool
 	case set.Flexible:
 		return link.Flexible

@@ -24,7 +24,7 @@ type Plan struct {
 
 // Make runs one sweep. The reconciler must be in a dry run, and must have changes as its observer.
 func Make(ctx context.Context, reconciler *handlers.Reconciler, changes *report.Recorder) (Plan, error) {
-	overview, err := reconciler.LookOnce(ctx)
+	overview, err := reconciler.SweepOnce(ctx)
 	return Plan{Pools: overview.Preview().Pools, Changes: changes.Take(), Notices: overview.Notices, Quotas: overview.Quotas, Notes: overview.Notes}, err
 }
 

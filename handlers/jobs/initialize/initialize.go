@@ -69,12 +69,12 @@ func (j Job) Info() handlers.JobInfo {
 func (j Job) Run(ctx context.Context, run *handlers.JobRun) (result handlers.JobResult, _ error) {
 	var last state
 	run.LoadState(&last)
-	census, err := run.Nodes(ctx)
+	snapshot, err := run.Nodes(ctx)
 	if err != nil {
 		return result, err
 	}
 	now := run.Env().Now
-	tainted := slices.SortedFunc(slices.Values(census.Index(nodes.Uninitialized)), func(a, b *nodes.Node) int { return strings.Compare(a.Name, b.Name) })
+	tainted := slices.SortedFunc(slices.Values(snapshot.Index(nodes.Uninitialized)), func(a, b *nodes.Node) int { return strings.Compare(a.Name, b.Name) })
 	waiting := func(node *nodes.Node) bool { return last.Failures[node.UID].Wait.Left(now) > 0 }
 	var failed map[string]error
 	if due := slices.DeleteFunc(slices.Clone(tainted), waiting); j.Enabled && len(due) > 0 {

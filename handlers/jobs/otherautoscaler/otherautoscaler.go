@@ -129,15 +129,15 @@ func (j Job) compare(ctx context.Context, run *handlers.JobRun, status autoscale
 		}
 		if suspect && autoscaler.Differs(env, group, rec) {
 			drift := last.Drifts[set.ID].Follow(status.At, group)
-			if next.Drifts[set.ID] = drift; drift.Lasted(status.At) || run.OnlyLook {
+			if next.Drifts[set.ID] = drift; drift.Lasted(status.At) || run.OnlySweep {
 				found.Notices = append(found.Notices, drift.Notice(rec, drift.Lasted(status.At)))
 			}
 		}
 		if group.BackedOff {
 			left, known := last.QuotasLeft[set.ID]
 			if !known {
-				holding := supplystore.UsageUpTo(rec, group.Max)
-				left = autoscaler.QuotaLeft(quotas.Read(ctx, holding).Quotas(env), holding.Max-holding.Held)
+				usage := supplystore.UsageUpTo(rec, group.Max)
+				left = autoscaler.QuotaLeft(quotas.Read(ctx, usage).Quotas(env), usage.Max-usage.Held)
 			}
 			next.QuotasLeft[set.ID], next.QuotaRead = left, last.QuotaRead
 			found.Notices = append(found.Notices, autoscaler.BackoffNotice(env, group, rec, left))

@@ -46,21 +46,21 @@ func (j Job) AddUnscaled(ctx context.Context, run *handlers.JobRun, overview *ap
 	if readStatus != nil {
 		status, _ = readStatus(ctx) // The sweep has already reported a failure.
 	}
-	var holdings []supply.Holding
+	var usages []supply.PoolUsage
 	for _, rec := range records {
 		bounds, _ := pool.BoundsOf(env.Policy, rec.State.Set)
 		if group, named := status.Groups[rec.State.ID.Name()]; named && !status.Stale(env.Now) {
 			bounds.Max = group.Max
-		} else if agent := rec.State.Set.Agent; agent.Autoscaled && agent.MaxCount > 0 {
+		} else if agent := rec.State.Set.AgentPool; agent.Autoscaled && agent.MaxCount > 0 {
 			bounds.Max = agent.MaxCount
 		}
 		if pool.IsScaleSet(rec.State.Set.Resource) {
-			holdings = append(holdings, supplystore.UsageUpTo(rec, bounds.Max))
+			usages = append(usages, supplystore.UsageUpTo(rec, bounds.Max))
 		}
 	}
-	book := supplystore.NewReader(j.Azure, run.Env).Read(ctx, holdings...)
-	overview.Quotas = book.Quotas(env)
-	if region, why := book.Unread(); why != "" && len(run.Supply().Read(ctx).Notices()) == 0 {
+	shared := supplystore.NewReader(j.Azure, run.Env).Read(ctx, usages...)
+	overview.Quotas = shared.Quotas(env)
+	if region, why := shared.Unread(); why != "" && len(run.Supply().Read(ctx).Notices()) == 0 {
 		overview.Notes = append(overview.Notes, "the quota of "+region+" cannot be read: "+why)
 	}
 	return nil

@@ -42,7 +42,7 @@ type Kind struct {
 
 // Traits implements size.Kind.
 func (k *Kind) Traits(set pool.Set) size.Traits {
-	agent := set.Agent
+	agent := set.AgentPool
 	traits := size.Traits{
 		Serial: true, InFlux: agent.Busy || agent.Unread, KeepsOne: agent.System || k.WasSystem, Parks: agent.Deallocates || k.WasDeallocating,
 		Paged: !set.Flexible, UsesQuota: true, ETag: agent.ETag, Manager: set.Manager, Failure: agent.Failure,
@@ -55,7 +55,7 @@ func (k *Kind) Traits(set pool.Set) size.Traits {
 
 // Hold implements size.Kind.
 func (k *Kind) Hold(s size.Snapshot) pool.Hold {
-	switch agent := s.Set.Agent; {
+	switch agent := s.Set.AgentPool; {
 	case agent.Hold.Why != "" && !agent.Hold.Brief:
 		return agent.Hold
 	case agent.Failure != nil && s.Outdated:
@@ -72,9 +72,9 @@ func (k *Kind) Hold(s size.Snapshot) pool.Hold {
 // MayWrite implements size.Kind.
 func (k *Kind) MayWrite(s size.Snapshot) error {
 	switch hold := k.Hold(s); {
-	case hold.Why != "" || s.Set.Agent.Unread:
-		return size.NotNow("pool %s is left alone for now: %s", s.ID, cmp.Or(hold.Why, s.Set.Agent.Hold.Why))
-	case s.Set.Agent.Busy || writing(s):
+	case hold.Why != "" || s.Set.AgentPool.Unread:
+		return size.NotNow("pool %s is left alone for now: %s", s.ID, cmp.Or(hold.Why, s.Set.AgentPool.Hold.Why))
+	case s.Set.AgentPool.Busy || writing(s):
 		return size.NotNow("AKS runs one operation at a time on pool %s, and one is under way", s.ID)
 	}
 	return nil
@@ -88,13 +88,13 @@ func writing(s size.Snapshot) bool {
 // Landed implements size.Kind. An upgrade creates VMs too, so new instances prove nothing here,
 // and while the pool is halted no number does.
 func (*Kind) Landed(s size.Snapshot, increase size.Increase, _ bool) bool {
-	agent := s.Set.Agent
+	agent := s.Set.AgentPool
 	return agent.ETag != increase.ETag && !agent.Unread && !s.Halted() && max(s.Capacity, agent.Count, s.Standing()) >= increase.To
 }
 
 // BeforeReading implements size.Kind.
 func (k *Kind) BeforeReading(s size.Snapshot, next pool.Set) {
-	last, agent := s.Set.Agent, next.Agent
+	last, agent := s.Set.AgentPool, next.AgentPool
 	k.WasAutoscaled = agent.Unread && (k.WasAutoscaled || last.Autoscaled)
 	k.WasDeallocating = agent.Unread && (k.WasDeallocating || last.Deallocates)
 	k.WasSystem = agent.Unread && (k.WasSystem || last.System)
@@ -111,7 +111,7 @@ func (k *Kind) BeforeReading(s size.Snapshot, next pool.Set) {
 
 // Doomed returns the deallocated instances that AKS will delete, with their disks, at the next write of the count.
 func Doomed(s size.Snapshot) []pool.Instance {
-	if agent := s.Set.Agent; !agent.Exists() || agent.Unread || agent.Deallocates {
+	if agent := s.Set.AgentPool; !agent.Exists() || agent.Unread || agent.Deallocates {
 		return nil
 	}
 	return seq.Filter(s.Instances, func(i pool.Instance) bool { return i.Deallocated && i.State != pool.StateDeleting })

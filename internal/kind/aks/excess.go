@@ -36,7 +36,7 @@ func (k *Kind) IncreaseEnded(s size.Snapshot, increase size.Increase, status poo
 // AfterReading implements size.Kind. It forgets the excess if AKS's own autoscaler has taken the pool over,
 // or if a person has corrected the count after we gave up.
 func (k *Kind) AfterReading(s size.Snapshot) {
-	agent := s.Set.Agent
+	agent := s.Set.AgentPool
 	corrected := k.RestoreOverdue(s) && !s.Traits().InFlux && agent.Failure == nil && agent.Count == s.Standing()-len(s.Parked())
 	if agent.Autoscaled || corrected {
 		k.Excess = nil

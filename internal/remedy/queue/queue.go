@@ -45,8 +45,8 @@ func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 func sendIncreases(f record.Fresh) (*size.Write, error) {
 	var plan size.Plan
 	err := f.Record.Change(f.Snapshot().Env, func(s size.Snapshot) (facts []size.Fact, err error) {
-		if quota := f.Offer.Quota; quota != nil {
-			facts = size.FailQueuedBeyond(s, f.Offer.FitsQueued, pool.NewFailure(pool.QuotaCode, quota.Message))
+		if quota := f.Headroom.Quota; quota != nil {
+			facts = size.FailQueuedBeyond(s, f.Headroom.FitsQueued, pool.NewFailure(pool.QuotaCode, quota.Message))
 		}
 		var more []size.Fact
 		plan, more, err = f.PlanQueuedIncrease()

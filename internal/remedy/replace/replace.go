@@ -105,5 +105,5 @@ func mayBeEvicted(i pool.Instance) bool {
 // mustStay reports whether an instance is protected, or its Node has scale-down disabled. The record holds that
 // annotation only for a Node with the VM's own providerID, so any other Node that could be the VM keeps it too.
 func mustStay(i pool.Instance) bool {
-	return i.Protected != "" || i.Node.Kept || i.Node.Mismatched || len(i.Lookalikes) > 0
+	return i.Protected != "" || i.Node.Kept || i.Node.Mismatched || len(i.OtherNodes) > 0
 }

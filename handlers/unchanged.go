@@ -16,15 +16,15 @@ import (
 // unchanged says when a sweep last found a group's pools unchanged. It has one time for all of them and names only the
 // exceptions, because each scaling request reads it.
 type unchanged struct {
-	At     time.Time                       `json:"unchangedAt,omitzero"`
-	Except map[pool.ID]record.Confirmation `json:"confirmed,omitempty"` // Up to format 5, this named every pool.
+	At     time.Time                    `json:"unchangedAt,omitzero"`
+	Except map[pool.ID]record.Unchanged `json:"confirmed,omitempty"` // Up to format 5, this named every pool.
 }
 
 // of returns when one pool was last found unchanged. The result is zero if the pool's record has a newer reading.
-func (u unchanged) of(rec *record.Record) record.Confirmation {
+func (u unchanged) of(rec *record.Record) record.Unchanged {
 	c, excepted := u.Except[rec.State.ID]
 	if !excepted && u.At.After(rec.State.ObservedAt) {
-		return rec.Confirm(u.At)
+		return rec.UnchangedAt(u.At)
 	}
 	return c
 }
@@ -39,20 +39,20 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 			common.At = listedAt
 			g.stamp(state)
 		}
-		state.unchanged = unchanged{At: common.At, Except: map[pool.ID]record.Confirmation{}}
+		state.unchanged = unchanged{At: common.At, Except: map[pool.ID]record.Unchanged{}}
 		for id, doc := range docs {
 			if doc == nil {
 				state.Except[id] = old.Except[id]
-			} else if rec := doc.Value; !found[id] && rec.State.Visible() && !rec.Confirmed(old.of(rec)).State.ObservedAt.Equal(rec.Confirmed(common.of(rec)).State.ObservedAt) {
+			} else if rec := doc.Value; !found[id] && rec.State.Visible() && !rec.WithAge(old.of(rec)).State.ObservedAt.Equal(rec.WithAge(common.of(rec)).State.ObservedAt) {
 				state.Except[id] = old.of(rec)
 			}
 		}
 	})
 }
 
-// confirmed returns a copy of the record with its true age. If the group's document cannot be read, the pool only looks older
+// withAge returns a copy of the record with its true age. If the group's document cannot be read, the pool only looks older
 // than it is.
-func (b *base) confirmed(ctx context.Context, rec *record.Record) *record.Record {
+func (b *base) withAge(ctx context.Context, rec *record.Record) *record.Record {
 	if b.env().Age(rec.State.ObservedAt) < time.Second {
 		return rec // as after most scaling requests, which need not pay for another read
 	}
@@ -60,5 +60,5 @@ func (b *base) confirmed(ctx context.Context, rec *record.Record) *record.Record
 	if err != nil {
 		return rec
 	}
-	return rec.Confirmed(state.of(rec))
+	return rec.WithAge(state.of(rec))
 }

@@ -70,16 +70,16 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) invoke(process *Snapshots) *Shared {
+func (r *rig) invoke(process *Baselines) *Shared {
 	return New(r.store, process, func() pool.Env {
 		return pool.Env{Now: time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC), Policy: pool.Policy{Scaling: true}}
 	})
 }
 
-func (r *rig) cold() *Shared { return r.invoke(NewSnapshots(r.store)) }
+func (r *rig) cold() *Shared { return r.invoke(NewBaselines(r.store)) }
 
-func (r *rig) usage(n int) supply.Holding {
-	return supply.Holding{Pool: pool.ID(fmt.Sprintf("rg:p%04d", n)), Kind: supply.Kind{Region: "eastus", Size: "d1"}, Held: r.vms[n], Max: 100}
+func (r *rig) usage(n int) supply.PoolUsage {
+	return supply.PoolUsage{Pool: pool.ID(fmt.Sprintf("rg:p%04d", n)), Hardware: supply.Hardware{Region: "eastus", Size: "d1"}, Held: r.vms[n], Max: 100}
 }
 
 func (r *rig) resize(s *Shared, n, vms int) {
@@ -117,7 +117,7 @@ func (r *rig) want(used int) {
 	}
 }
 
-// growMany adds a VM to more pools than a sweep leaves out of the snapshot.
+// growMany adds a VM to more pools than a sweep leaves out of the baseline.
 func (r *rig) growMany() {
 	for n := range 40 {
 		r.resize(r.cold(), n, r.vms[n]+1)
@@ -127,7 +127,7 @@ func (r *rig) growMany() {
 func TestEnteringOnePoolCostsTheSameAmongTenTimesAsMany(t *testing.T) {
 	cost := func(pools int) int {
 		r := newRig(t, pools)
-		process := NewSnapshots(r.store)
+		process := NewBaselines(r.store)
 		r.resize(r.invoke(process), 0, 2)
 		r.store.bytes = 0
 		r.resize(r.invoke(process), 1, 2)
@@ -140,7 +140,7 @@ func TestEnteringOnePoolCostsTheSameAmongTenTimesAsMany(t *testing.T) {
 }
 
 func TestACrashWhileCompactingCountsNoVMTwice(t *testing.T) {
-	for _, key := range []string{snapshotKey, Key} {
+	for _, key := range []string{baselineKey, Key} {
 		r := newRig(t, 50)
 		r.growMany()
 		r.store.beforePut = func(put string) error {
@@ -158,7 +158,7 @@ func TestACrashWhileCompactingCountsNoVMTwice(t *testing.T) {
 }
 
 func TestASlowCompactionUndoesNoLaterChange(t *testing.T) {
-	for _, key := range []string{snapshotKey, Key} {
+	for _, key := range []string{baselineKey, Key} {
 		for _, anotherSweep := range []bool{false, true} {
 			r := newRig(t, 50)
 			early := r.cold()
@@ -181,7 +181,7 @@ func TestASlowCompactionUndoesNoLaterChange(t *testing.T) {
 	}
 }
 
-func TestARemovedPoolStaysOutOfTheSnapshot(t *testing.T) {
+func TestARemovedPoolStaysOutOfTheBaseline(t *testing.T) {
 	r := newRig(t, 70)
 	r.vms = r.vms[:50]
 	r.must(r.sweep())
@@ -192,7 +192,7 @@ func TestARemovedPoolStaysOutOfTheSnapshot(t *testing.T) {
 }
 
 func TestASweepRepairsALostDocument(t *testing.T) {
-	for _, key := range []string{snapshotKey, Key} {
+	for _, key := range []string{baselineKey, Key} {
 		r := newRig(t, 70)
 		_, version, err := r.store.Get(t.Context(), key)
 		r.must(err)
@@ -206,7 +206,7 @@ func TestASweepRepairsALostDocument(t *testing.T) {
 }
 
 func TestASweepCompactsASupplyOfFormat5(t *testing.T) {
-	r, old := &rig{T: t, store: &store{}}, map[pool.ID]supply.Holding{}
+	r, old := &rig{T: t, store: &store{}}, map[pool.ID]supply.PoolUsage{}
 	for n := range 50 {
 		r.vms = append(r.vms, 2)
 		old[r.usage(n).Pool] = r.usage(n)

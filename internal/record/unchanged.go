@@ -8,11 +8,11 @@ import (
 	"headcount.dev/headcount/internal/size"
 )
 
-// Glance updates the record from a set that was read without its instances and without the lease. It does not update ObservedAt.
+// UpdateSet updates the record from a set that was read without its instances and without the lease. It does not update ObservedAt.
 //
 // Latest is the schedule's lease number from before that read. If the number has changed since, the record may be newer than the
 // set, so nothing is updated.
-func (r *Record) Glance(env pool.Env, latest pace.Lease, set pool.Set) {
+func (r *Record) UpdateSet(env pool.Env, latest pace.Lease, set pool.Set) {
 	if r.Schedule.Latest != latest || r.Schedule.Scaling(env.Now) || !r.State.Visible() || set.Excluded || set.UID != r.State.Set.UID {
 		return
 	}
@@ -23,30 +23,30 @@ func (r *Record) Glance(env pool.Env, latest pace.Lease, set pool.Set) {
 	}
 	observedAt := r.State.ObservedAt
 	r.Template.take(env, r.State.Set, set, nil)
-	j.add(size.Glance(j.pool, set))
+	j.add(size.UpdateSet(j.pool, set))
 	r.State.ObservedAt = observedAt
 }
 
-// Confirmation says that a later read found the pool unchanged. It is stored apart from the record, so that a sweep needs only
+// Unchanged says that a later read found the pool unchanged. It is stored apart from the record, so that a sweep needs only
 // one write for a whole group.
-type Confirmation struct {
+type Unchanged struct {
 	Reading time.Time `json:"reading"` // the record's ObservedAt, which identifies the reading that still held
 	At      time.Time `json:"at"`
 }
 
-// Matches reports whether a set is the same as the stored one, and no read is pending. Latest is as for Glance.
+// Matches reports whether a set is the same as the stored one, and no read is pending. Latest is as for UpdateSet.
 func (r *Record) Matches(latest pace.Lease, set pool.Set) bool {
 	return r.Schedule.Latest == latest && r.State.Visible() && !r.Schedule.NeedsRead() && r.State.Set.Same(set)
 }
 
-// Confirm returns the Confirmation for a set that Matches and was read at the given time.
-func (r *Record) Confirm(at time.Time) Confirmation {
-	return Confirmation{Reading: r.State.ObservedAt, At: at}
+// UnchangedAt returns the Unchanged for a set that Matches and was read at the given time.
+func (r *Record) UnchangedAt(at time.Time) Unchanged {
+	return Unchanged{Reading: r.State.ObservedAt, At: at}
 }
 
-// Confirmed returns a copy of the record whose ObservedAt is the time of the Confirmation. If that is about another reading, it
+// WithAge returns a copy of the record whose ObservedAt is the time of the Unchanged. If that is about another reading, it
 // returns the record as it is. The result must not be changed or stored.
-func (r *Record) Confirmed(c Confirmation) *Record {
+func (r *Record) WithAge(c Unchanged) *Record {
 	if !c.Reading.Equal(r.State.ObservedAt) {
 		return r
 	}

@@ -18,9 +18,9 @@ import (
 // settleTime is how long DaemonSets may take to label a Node after it can run pods.
 const settleTime = 5 * time.Minute
 
-// Lesson is what was learned from a pool's Nodes: the labels, taints and resources that they had when they were new. It is kept
+// Learned is what was learned from a pool's Nodes: the labels, taints and resources that they had when they were new. It is kept
 // after the Nodes are gone, for the pool's template.
-type Lesson struct {
+type Learned struct {
 	Traits            // those of the latest batch
 	Earlier Traits    `json:"earlier,omitzero"` // those of the batch before, less the labels and amounts that the latest repeats
 	Batch   Batch     `json:"batch,omitzero"`
@@ -42,13 +42,13 @@ func (b Batch) has(node *Node) bool {
 	return !node.Created.Before(b.From) && node.Created.Before(b.Until)
 }
 
-// IsZero overrides the method of Traits. Otherwise a Lesson with only times in it would be left out of the stored record.
-func (l Lesson) IsZero() bool {
+// IsZero overrides the method of Traits. Otherwise a Learned with only times in it would be left out of the stored record.
+func (l Learned) IsZero() bool {
 	return l.Traits.IsZero() && !l.Settled && l.Unseen.IsZero() && l.After.IsZero()
 }
 
 // Learn updates what was learned from the pool's Nodes. It ignores whatever tags or the pool's own settings put in the template.
-func (l *Lesson) Learn(env pool.Env, template *api.Template, inventory *pool.Inventory, matching *Matching, snapshot Census) {
+func (l *Learned) Learn(env pool.Env, template *api.Template, inventory *pool.Inventory, matching *Matching, snapshot Snapshot) {
 	nodes, known := typicalNodes(env, l.After, inventory, matching, snapshot)
 	if len(nodes) == 0 {
 		if known && l.EmptySince.IsZero() && !l.IsZero() {
@@ -81,7 +81,7 @@ func (l *Lesson) Learn(env pool.Env, template *api.Template, inventory *pool.Inv
 }
 
 // begin starts a new batch. Taints are learned only at this moment.
-func (l *Lesson) begin(batch Batch, taints []api.Taint) {
+func (l *Learned) begin(batch Batch, taints []api.Taint) {
 	earlier := l.Traits
 	// Keep the earlier batch's values if the last batch went away within settleTime. Also keep them if an older version of
 	// headcount stored the last values without batches, because those may include taints that the Nodes got later.
@@ -93,7 +93,7 @@ func (l *Lesson) begin(batch Batch, taints []api.Taint) {
 
 // gather adds what the batch's Nodes have now to what they had before. After settleTime it adds only the labels that the previous
 // batch had too, and the labels and resources of device drivers, which can take long to start.
-func (l *Lesson) gather(shown Traits, settling bool) {
+func (l *Learned) gather(shown Traits, settling bool) {
 	drivers, gpus := map[string]bool{}, false
 	for name := range shown.Capacity {
 		drivers[domainOf(name)], gpus = pool.IsDevice(name), gpus || pool.IsGPU(name)

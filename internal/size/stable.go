@@ -11,20 +11,20 @@ import (
 // A capacity that is above the number of listed instances can mean two things. The extra places may be empty, as they are after
 // a failed allocation. Or they may hold VMs that are not listed yet. Only waiting tells which.
 
-// rested reports whether the set has been idle and unchanged for longer than a list or a capacity can lag.
-func (s Snapshot) rested() bool {
+// stable reports whether the set has been idle and unchanged for longer than a list or a capacity can lag.
+func (s Snapshot) stable() bool {
 	settled := !s.Set.Busy && !growing(s.State) && len(s.Deletes.counted(sentVictim)) == 0
-	return restedOnce(s) && settled && !listMayMiss(s)
+	return wasStable(s) && settled && !listMayMiss(s)
 }
 
-func restedOnce(s Snapshot) bool {
-	return !s.RestSince.IsZero() && s.Age(s.RestSince) >= lagTime
+func wasStable(s Snapshot) bool {
+	return !s.StableSince.IsZero() && s.Age(s.StableSince) >= lagTime
 }
 
 // onlyShrinks reports whether the set was stable, and our own deletes explain all that has changed. A delete fills no empty
 // place, so the wait need not start again.
 func onlyShrinks(s Snapshot, set pool.Set) bool {
-	return restedOnce(s) && !growing(s.State) && len(s.Deletes.victims(sentVictim)) > 0 && set.Capacity != nil && *set.Capacity <= s.Capacity
+	return wasStable(s) && !growing(s.State) && len(s.Deletes.victims(sentVictim)) > 0 && set.Capacity != nil && *set.Capacity <= s.Capacity
 }
 
 // growing reports whether an increase of ours may be filling places. An unanswered write of a lower capacity does not count,
@@ -38,13 +38,13 @@ func listMayMiss(s Snapshot) bool {
 	return s.Nodes.ClusterDown() || s.Nodes.Overlooked || slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending || s.Age(n.GoneAt) < lagTime })
 }
 
-// timeRest starts or stops the wait after each list. The wait runs only while the capacity and the list differ.
-func timeRest(s Snapshot, listChanged bool) {
+// timeStability starts or stops the wait after each list. The wait runs only while the capacity and the list differ.
+func timeStability(s Snapshot, listChanged bool) {
 	switch {
 	case s.Set.Busy || s.Traits().InFlux || s.Traits().Replaces || s.Set.Capacity == nil || growing(s.State) || (s.Capacity == len(s.Instances) && s.Capacity == s.Standing()):
-		s.RestSince = time.Time{}
-	case s.RestSince.IsZero() || listChanged:
-		s.RestSince = s.Now
+		s.StableSince = time.Time{}
+	case s.StableSince.IsZero() || listChanged:
+		s.StableSince = s.Now
 	}
 }
 

@@ -31,9 +31,9 @@ type AgentPool struct {
 	Watched     bool   `json:"watched,omitempty"`     // the settings only let us watch it
 	Busy        bool   `json:"busy,omitempty"`        // an operation is under way, and AKS takes one at a time
 
-	Failure *api.Failure `json:"failure,omitempty"` // why the last operation failed, if it did
-	Hold    Hold         `json:"hold,omitzero"`
-	Node    AgentNode    `json:"node,omitzero"`
+	Failure *api.Failure  `json:"failure,omitempty"` // why the last operation failed, if it did
+	Hold    Hold          `json:"hold,omitzero"`
+	Node    AgentPoolNode `json:"node,omitzero"`
 }
 
 // Hold is a reason to leave a pool alone. The zero value is none.
@@ -42,8 +42,8 @@ type Hold struct {
 	Brief bool   `json:"brief,omitempty"` // it should end soon, so a request waits for it
 }
 
-// AgentNode is what an agent pool gives its Nodes.
-type AgentNode struct {
+// AgentPoolNode is what an agent pool gives its Nodes.
+type AgentPoolNode struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	UsualLabels map[string]string `json:"usualLabels,omitempty"` // those that AKS is known to add
 	Taints      []string          `json:"taints,omitempty"`      // key=value:Effect

@@ -11,8 +11,8 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Offer is a pool's headroom: how many more VMs it can have now. A count applies only if its limit is set, so the zero value is unlimited.
-type Offer struct {
+// Headroom is a pool's headroom: how many more VMs it can have now. A count applies only if its limit is set, so the zero value is unlimited.
+type Headroom struct {
 	// Likely is how many VMs are worth asking for, and Limit says why there are no more. The message has no
 	// number that changes, so that it stays one Kubernetes Event.
 	Likely int
@@ -28,22 +28,22 @@ type Offer struct {
 	Relieved bool
 }
 
-// Offer returns the headroom of a pool. The caller must have passed its usage to Take.
-func (b *Book) Offer(env pool.Env, h Holding) Offer {
+// Headroom returns the headroom of a pool. The caller must have passed its usage to Take.
+func (b *State) Headroom(env pool.Env, h PoolUsage) Headroom {
 	o := b.byQuota(env, h)
 	o.Likely, o.Limit = o.Fits, o.Quota
 	o.Relieved = o.Quota != nil && o.Fits >= max(1, h.Growth.Asked) && b.explainsFailure(h)
 	if b.restricted(h) {
 		o.Likely, o.Limit = 0, &api.Limit{Reason: api.LimitRestricted, Message: fmt.Sprintf(
-			"Azure lists %s as not available to this subscription; ask Azure support for access, or use another size", h.Kind)}
+			"Azure lists %s as not available to this subscription; ask Azure support for access, or use another size", h.Hardware)}
 	} else if s, short := b.shortage(env, h); short && o.Likely > 0 {
 		o.Likely, o.Limit = 0, &api.Limit{Reason: api.LimitShortage, Until: s.At.Add(env.ShortageMemory), Message: s.String()}
 	}
 	return o
 }
 
-func (b *Book) byQuota(env pool.Env, h Holding) Offer {
-	o := Offer{Fits: math.MaxInt, FitsQueued: math.MaxInt}
+func (b *State) byQuota(env pool.Env, h PoolUsage) Headroom {
+	o := Headroom{Fits: math.MaxInt, FitsQueued: math.MaxInt}
 	// The argument unclaimed counts those of the free VMs that no queued request is waiting for.
 	narrow := func(free, unclaimed int, limit api.Limit) {
 		o.FitsQueued = min(o.FitsQueued, max(0, free))
@@ -51,14 +51,14 @@ func (b *Book) byQuota(env pool.Env, h Holding) Offer {
 			o.Fits, o.Quota = fits, &limit
 		}
 	}
-	r := b.Regions[h.Kind.Region]
+	r := b.Regions[h.Hardware.Region]
 	names, cores := r.drawnOn(h)
 	for _, name := range names {
 		if q := r.Quotas[name]; q.known(env) {
 			exempt, _ := r.exempt(h)
 			unfilled := max(0, exempt-h.Held-h.Sending)
 			narrow(unfilled+max(0, q.free())/cores, max(0, unfilled-h.Queued)+max(0, q.free()-q.Queued)/cores, api.Limit{Reason: api.LimitQuota, Message: fmt.Sprintf(
-				"each VM takes %d cores of the quota %s in %s; raise that quota, or free cores", cores, name, h.Kind.Region)})
+				"each VM takes %d cores of the quota %s in %s; raise that quota, or free cores", cores, name, h.Hardware.Region)})
 		}
 	}
 	if c, refused := b.Ceilings[h.Pool]; refused && c.lasts(env) {
@@ -69,22 +69,22 @@ func (b *Book) byQuota(env pool.Env, h Holding) Offer {
 }
 
 // restricted reports whether Azure lists the pool's size as one that the subscription may not use where the pool is.
-func (b *Book) restricted(h Holding) bool {
-	r := b.Regions[h.Kind.Region]
+func (b *State) restricted(h PoolUsage) bool {
+	r := b.Regions[h.Hardware.Region]
 	if r == nil || r.SizesRead.Fault != "" {
 		return false // the last good list may be out of date
 	}
 	// If the pool has grown although its size is listed as restricted, the list is ignored until Azure refuses that size.
 	refused := h.Growth.Failure != nil && strings.EqualFold(h.Growth.Failure.Code, "SkuNotAvailable")
-	if h.Growth.GrewAt.After(r.SizeKnownAt[h.Kind.Size]) && !refused {
+	if h.Growth.GrewAt.After(r.SizeKnownAt[h.Hardware.Size]) && !refused {
 		return false
 	}
-	size := r.Sizes[h.Kind.Size]
+	size := r.Sizes[h.Hardware.Size]
 	allowed := func(zone string) bool { return !slices.Contains(size.BarredZones, zone) }
-	return size.Barred || (len(h.Kind.Zones) > 0 && !slices.ContainsFunc(h.Kind.Zones, allowed))
+	return size.Barred || (len(h.Hardware.Zones) > 0 && !slices.ContainsFunc(h.Hardware.Zones, allowed))
 }
 
-func (k Kind) String() string {
+func (k Hardware) String() string {
 	words := k.Size + " in " + k.Region
 	if k.Spot {
 		words = "spot " + words
@@ -96,7 +96,7 @@ func (k Kind) String() string {
 }
 
 // Quotas lists the known quotas that some pool draws on.
-func (b *Book) Quotas(env pool.Env) (quotas []api.Quota) {
+func (b *State) Quotas(env pool.Env) (quotas []api.Quota) {
 	for region, r := range b.Regions {
 		toMaximum, pools := map[string]int{}, map[string][]pool.ID{}
 		for _, h := range b.in(region) {

@@ -81,13 +81,13 @@ func leaveDrained(s Snapshot) {
 	s.Drained = slices.DeleteFunc(s.Drained, func(d Drained) bool { return begun[d.Instance] })
 }
 
-// GiveBacks returns the drained Nodes that should take pods again. During a dry run it returns none, and they stay on the list.
-func GiveBacks(s Snapshot) []Drained {
+// ToUncordon returns the drained Nodes that should take pods again. During a dry run it returns none, and they stay on the list.
+func ToUncordon(s Snapshot) []Drained {
 	return seq.Filter(s.Drained, func(d Drained) bool { return d.Stays && !s.Preview })
 }
 
-// GaveBack notes that these Nodes can take pods again.
-func GaveBack(s *State, done []Drained) {
+// Uncordoned notes that these Nodes can take pods again.
+func Uncordoned(s *State, done []Drained) {
 	s.Drained = slices.DeleteFunc(s.Drained, func(d Drained) bool {
 		return slices.ContainsFunc(done, func(given Drained) bool { return given.Node == d.Node && given.At.Equal(d.At) })
 	})

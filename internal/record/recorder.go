@@ -16,9 +16,9 @@ import (
 
 const maxHistory = 100
 
-// journal compares a record before and after a decision, and writes the history and the outgoing events from the difference.
+// recorder compares a record before and after a decision, and writes the history and the outgoing events from the difference.
 // That way no rule can forget them, and they are stored in the same write as the change itself.
-type journal struct {
+type recorder struct {
 	pool   size.Snapshot
 	record *Record
 	causes []string
@@ -41,8 +41,8 @@ type journal struct {
 	caughtUp int  // how far the target fell for our deletes of failed instances; those deletes have their own entries
 }
 
-func (r *Record) open(env pool.Env) *journal {
-	j := &journal{pool: r.Snapshot(env), record: r, known: r.State.Visible(), target: r.State.Target(), observed: r.State.Capacity, options: r.State.Options()}
+func (r *Record) open(env pool.Env) *recorder {
+	j := &recorder{pool: r.Snapshot(env), record: r, known: r.State.Visible(), target: r.State.Target(), observed: r.State.Capacity, options: r.State.Options()}
 	j.capacity, j.was, j.arrivals = r.State.Capacity, earlierOf(&r.State), openArrivals(r)
 	j.restoring = slices.ContainsFunc(r.State.Increases, func(i size.Increase) bool { return i.Restores() || i.Lowers })
 	size.FollowDrained(r.Snapshot(env))
@@ -54,23 +54,23 @@ func (r *Record) open(env pool.Env) *journal {
 	j.phases, j.uids = make(map[string]api.PhaseChange, len(r.State.Instances)), make(map[string]string, len(r.State.Instances))
 	for n, phase := range r.State.Phases() {
 		instance := r.State.Instances[n]
-		j.phases[instance.Name] = api.PhaseChange{ProviderID: size.Spelling(instance), Node: instance.Node.Name, From: phase}
+		j.phases[instance.Name] = api.PhaseChange{ProviderID: size.NodeProviderID(instance), Node: instance.Node.Name, From: phase}
 		j.uids[instance.Name] = instance.UID
 	}
 	return j
 }
 
-func (j *journal) note(format string, args ...any) {
+func (j *recorder) note(format string, args ...any) {
 	j.causes = append(j.causes, fmt.Sprintf(format, args...))
 }
 
-func (j *journal) fail(format string, args ...any) {
+func (j *recorder) fail(format string, args ...any) {
 	j.note(format, args...)
 	j.failed = true
 }
 
 // add puts the size rules' facts into words.
-func (j *journal) add(facts []size.Fact) {
+func (j *recorder) add(facts []size.Fact) {
 	for _, fact := range facts {
 		switch names := text.Some(fact.Instances); fact.Kind {
 		case size.IncreaseAccepted:
@@ -97,7 +97,7 @@ func (j *journal) add(facts []size.Fact) {
 		case size.DeleteFailed:
 			j.fail("delete of instance %s failed: %s", names, fact.Failure)
 		case size.RetryRefused:
-			j.fail("the displaced delete of instance %s is not sent again: %v", names, fact.Refusal)
+			j.fail("the delete of instance %s was superseded by a later operation, and is not sent again: %v", names, fact.Refusal)
 		case size.RestoreAccepted:
 			j.note("after the failed increase, AKS's count was set back to %d", fact.Count)
 		case size.RestoreFailed:
@@ -117,7 +117,7 @@ func spareWords(spare int) string {
 }
 
 // moved reports whether a size or a phase has changed so far.
-func (j *journal) moved() bool {
+func (j *recorder) moved() bool {
 	s := j.pool
 	for n, phase := range s.Phases() {
 		if j.phases[s.Instances[n].Name].From != phase {
@@ -127,26 +127,26 @@ func (j *journal) moved() bool {
 	return len(s.Instances) != len(j.phases) || s.Capacity != j.observed || len(j.causes) > 0
 }
 
-func (j *journal) close() {
+func (j *recorder) close() {
 	if !j.known && !j.pool.Visible() {
 		return
 	}
 	size.FollowDrained(j.pool)
-	j.closeTimeline()
+	j.closeEntries()
 	j.closePhases()
 	j.closeGrowth()
 	j.closeSize()
 	j.closeOptions()
 }
 
-func (j *journal) closePhases() {
+func (j *recorder) closePhases() {
 	s := j.pool
 	for n, phase := range s.Phases() {
 		instance := s.Instances[n]
 		if uid := j.uids[instance.Name]; uid != "" && uid != instance.UID {
 			j.emitGone(instance.Name) // a new VM has taken its name
 		}
-		change := api.PhaseChange{Pool: s.ID, ProviderID: size.Spelling(instance), Node: instance.Node.Name, From: j.phases[instance.Name].From, To: phase}
+		change := api.PhaseChange{Pool: s.ID, ProviderID: size.NodeProviderID(instance), Node: instance.Node.Name, From: j.phases[instance.Name].From, To: phase}
 		delete(j.phases, instance.Name)
 		if change.From == phase {
 			continue
@@ -171,14 +171,14 @@ func (j *journal) closePhases() {
 	}
 }
 
-func (j *journal) emitGone(name string) {
+func (j *recorder) emitGone(name string) {
 	change := j.phases[name]
 	change.Pool, change.To = j.pool.ID, api.Gone
 	j.emit(api.PhaseChanged, change)
 	delete(j.phases, name)
 }
 
-func (j *journal) closeSize() {
+func (j *recorder) closeSize() {
 	r, s := j.record, j.pool
 	target := s.Target()
 	switch {
@@ -205,11 +205,11 @@ func (j *journal) closeSize() {
 	}
 }
 
-func (j *journal) refilled() string {
+func (j *recorder) refilled() string {
 	return fmt.Sprintf("the capacity stays at %d, so new instances fill the places of those that we deleted", j.pool.Capacity)
 }
 
-func (j *journal) closeOptions() {
+func (j *recorder) closeOptions() {
 	s := j.pool
 	options := s.Options()
 	if !maps.Equal(options.Values, j.options.Values) {

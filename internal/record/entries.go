@@ -13,7 +13,7 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// This file is the part of the journal that writes the entries which `headcount history` shows.
+// This file is the part of the recorder that writes the entries which `headcount history` shows.
 
 // earlier is the part of the record from before a decision that those entries need.
 type earlier struct {
@@ -26,11 +26,11 @@ type earlier struct {
 // write is an increase or a delete of ours.
 type write struct {
 	pool.Operation
-	call      history.Call
-	delta     int
-	victims   []string
-	displaced bool
-	queued    bool // the request had its entry when it was queued
+	call       history.Call
+	delta      int
+	victims    []string
+	superseded bool
+	queued     bool // the request had its entry when it was queued
 }
 
 func earlierOf(s *size.State) earlier {
@@ -48,7 +48,7 @@ func writesOf(s *size.State) (writes []write) {
 		writes = append(writes, write{Operation: i.Operation, call: history.Resize, delta: i.Request.Delta, queued: i.Queued})
 	}
 	for _, d := range s.Deletes {
-		writes = append(writes, write{Operation: d.Operation, call: history.Delete, victims: d.Names(), queued: d.Stage == api.Queued, displaced: d.Stage == api.Retrying || d.Retries > 0})
+		writes = append(writes, write{Operation: d.Operation, call: history.Delete, victims: d.Names(), queued: d.Stage == api.Queued, superseded: d.Stage == api.Retrying || d.Retries > 0})
 	}
 	return writes
 }
@@ -83,8 +83,8 @@ func (r *Record) journaled() history.Journal {
 	return journal
 }
 
-// Hear keeps incoming events for the history.
-func (r *Record) Hear(events ...history.Note) {
+// NoteEvents keeps incoming events for the history.
+func (r *Record) NoteEvents(events ...history.Note) {
 	if len(events) > 0 && (r.State.Visible() || r.Journal.Written > 0) {
 		r.Journal = r.journaled()
 		r.Journal.Hear(events)
@@ -92,19 +92,19 @@ func (r *Record) Hear(events ...history.Note) {
 }
 
 // tell adds an entry to the history.
-func (j *journal) tell(note history.Note) {
+func (j *recorder) tell(note history.Note) {
 	note.At, note.Pool = j.pool.Now, j.pool.ID
 	j.notes = append(j.notes, note)
 }
 
-func (j *journal) notePause(words string) {
+func (j *recorder) notePause(words string) {
 	j.note("%s", words)
 	j.tell(history.Note{Kind: api.HistoryPause, Cause: words, Actor: j.pool.Actor})
 }
 
 // tellFact adds an entry for a fact, unless the fact is a later step of a request that already has an entry. The words are the
 // same as in the pool's list of size changes.
-func (j *journal) tellFact(fact size.Fact, words string) {
+func (j *recorder) tellFact(fact size.Fact, words string) {
 	note := history.Note{Kind: api.HistorySize, Cause: words, Actor: j.pool.Actor, Instances: fact.Instances}
 	increase, deletion := fmt.Sprintf("increase by %d", fact.Count), "delete of "+history.Names(fact.Instances, 0)
 	switch fact.Kind {
@@ -142,7 +142,7 @@ func (j *journal) tellFact(fact size.Fact, words string) {
 }
 
 // accepted finds the write that a fact says was accepted.
-func (j *journal) accepted(fact size.Fact) write {
+func (j *recorder) accepted(fact size.Fact) write {
 	for _, w := range slices.Backward(j.was.writes) {
 		named := slices.ContainsFunc(fact.Instances, func(name string) bool { return slices.Contains(w.victims, name) })
 		if named || (w.call == history.Resize && fact.Kind == size.IncreaseAccepted && w.Stage == api.Sent && w.delta == fact.Count) {
@@ -152,14 +152,14 @@ func (j *journal) accepted(fact size.Fact) write {
 	return write{queued: true} // a queued delete whose victims had all gone
 }
 
-func (j *journal) markShortage(note *history.Note, failure *api.Failure) {
+func (j *recorder) markShortage(note *history.Note, failure *api.Failure) {
 	if s := j.pool; pool.SoldOut(failure) {
-		note.Kind, note.Cause = api.HistoryShortage, fmt.Sprintf("%s (%s)", note.Cause, supply.KindOf(s.Set.Shape))
+		note.Kind, note.Cause = api.HistoryShortage, fmt.Sprintf("%s (%s)", note.Cause, supply.HardwareOf(s.Set.Shape))
 	}
 }
 
-// closeTimeline must be called before closePhases, which uses up the phases from before the decision.
-func (j *journal) closeTimeline() {
+// closeEntries must be called before closePhases, which uses up the phases from before the decision.
+func (j *recorder) closeEntries() {
 	r, s := j.record, j.pool
 	outside := history.Note{Kind: api.HistoryPool, Actor: api.ActorOutside, Since: j.was.observedAt}
 	switch target := (&api.TargetChange{From: j.target, To: s.Target()}); {
@@ -187,7 +187,7 @@ func (j *journal) closeTimeline() {
 
 // nameNodes adds the instances' Node names to each entry. People know the instances by those names, and the Nodes may be gone by
 // the time that someone asks.
-func (j *journal) nameNodes() {
+func (j *recorder) nameNodes() {
 	for n, note := range j.notes {
 		nodes := map[string]string{}
 		for _, name := range note.Instances {
@@ -203,7 +203,7 @@ func (j *journal) nameNodes() {
 
 // closeWrites stores with each new write who asked for it, because it may be a later pass that learns that the write was
 // accepted. It also adds a note for each write that has ended.
-func (j *journal) closeWrites() {
+func (j *recorder) closeWrites() {
 	s := j.pool
 	for _, o := range s.Operations() {
 		if o.Stage == api.Sent && !slices.ContainsFunc(j.was.writes, func(w write) bool { return w.ID == o.ID }) {

@@ -230,7 +230,7 @@ func TestAPoolKeepsItsAgeFromAGroupOfFormat5(t *testing.T) {
 	must(t, err)
 	_, version, err := f.Get(t.Context(), "groups/farm")
 	must(t, err)
-	old, err := json.Marshal(rec.Confirm(barn.ObservedAt.Add(30 * time.Second)))
+	old, err := json.Marshal(rec.UnchangedAt(barn.ObservedAt.Add(30 * time.Second)))
 	must(t, err)
 	_, err = f.Put(t.Context(), "groups/farm", fmt.Appendf(nil, `{"format":5,"key":"groups/farm","value":{"listed":true,"confirmed":{"farm:barn":%s}}}`, old), version)
 	must(t, err)
