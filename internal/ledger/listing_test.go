@@ -32,7 +32,7 @@ func newShared(t *testing.T) *shared {
 
 func (s *shared) GetChanged(ctx context.Context, key, _ string) ([]byte, string, error) {
 	s.gets++
-	return s.Memory.Get(ctx, key)
+	return s.Get(ctx, key)
 }
 
 func (s *shared) List(ctx context.Context, prefix string) (map[string]string, error) {
