@@ -23,6 +23,7 @@ import (
 	"headcount.dev/headcount/internal/ledger"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/simulator/sim"
 )
 
@@ -67,7 +68,7 @@ func open(t *testing.T, format int) (stored, ledger.Store, *handlers.Reconciler)
 }
 
 func TestWorkInFlightSurvivesAQueuedRequestInEveryFormat(t *testing.T) {
-	for format := 1; format < ledger.Format; format++ {
+	for format := 1; format <= ledger.Format; format++ {
 		_, _, reconciler := open(t, format)
 		before, err := reconciler.Pool(t.Context(), "shop:web")
 		must(t, err)
@@ -87,23 +88,19 @@ func TestWorkInFlightSurvivesAQueuedRequestInEveryFormat(t *testing.T) {
 }
 
 func TestEveryStoredFormatOpensWhole(t *testing.T) {
-	for format := 1; format < ledger.Format; format++ {
+	for format := 1; format <= ledger.Format; format++ {
 		fixture, store, reconciler := open(t, format)
 		overview, err := reconciler.Pools(t.Context(), "")
 		must(t, err)
 		overview.ETag = ""
 		for n, view := range fixture.Overview.Pools {
 			// Those builds made an Event of a creation error, but no warning.
-			if slices.ContainsFunc(view.Instances, func(i api.Instance) bool { return i.Error != nil && !i.Placeholder }) {
+			if format <= 5 && slices.ContainsFunc(view.Instances, func(i api.Instance) bool { return i.Error != nil && !i.Placeholder }) {
 				view.Warnings = append(view.Warnings, "a creation error")
 				fixture.Overview.Pools[n] = view
 			}
-			var reasons []string
-			for _, problem := range overview.Pools[n].Problems {
-				reasons = append(reasons, problem.Reason)
-			}
-			if want := reasonsOf(view.Warnings); !slices.Equal(reasons, want) {
-				t.Errorf("format %d: %s has the problems %q, want %q", format, view.ID, reasons, want)
+			if format <= 5 {
+				fixture.Overview.Pools[n].Problems = problemsOf(view.Warnings, overview.Pools[n].Problems)
 			}
 			if format < 4 { // nothing was known of quota, so every pool reaches its maximum
 				fixture.Overview.Pools[n].ReachableSize = view.MaxSize
@@ -147,7 +144,8 @@ func unworded(overview api.Overview) api.Overview {
 	overview.Pools, overview.Notices = slices.Clone(overview.Pools), slices.Clone(overview.Notices)
 	for n := range overview.Pools {
 		view := &overview.Pools[n]
-		view.Problems, view.Warnings, view.Notes = nil, make([]string, len(view.Warnings)), make([]string, len(view.Notes))
+		view.Warnings, view.Notes = make([]string, len(view.Warnings)), make([]string, len(view.Notes))
+		view.Problems = seq.Map(view.Problems, func(p api.Problem) api.Problem { return api.Problem{Reason: p.Reason, Since: p.Since} })
 	}
 	for n := range overview.Notices {
 		overview.Notices[n].Message = ""
@@ -155,8 +153,8 @@ func unworded(overview api.Overview) api.Overview {
 	return overview
 }
 
-// reasonsOf gives the reason that each warning in a fixture has today. Those builds showed no reasons.
-func reasonsOf(warnings []string) (reasons []string) {
+// problemsOf gives the problem that each warning in an old fixture is today. Those builds stored no times, so any will do.
+func problemsOf(warnings []string, today []api.Problem) (problems []api.Problem) {
 	for _, warning := range warnings {
 		for words, reason := range map[string]string{
 			"is ignored": "InvalidOptionTag", "clash:": "AnnotationClash", "may have run pods|^a creation error": "InstanceFailed", "is left behind": "InstanceGone",
@@ -166,11 +164,14 @@ func reasonsOf(warnings []string) (reasons []string) {
 			"cannot shrink": "ScaleDownBlocked", "was dropped": "QueuedDeleteDropped",
 		} {
 			if regexp.MustCompile(words).MatchString(warning) {
-				reasons = append(reasons, reason)
+				problems = append(problems, api.Problem{Reason: reason})
 			}
 		}
 	}
-	return reasons
+	for n := range min(len(problems), len(today)) {
+		problems[n].Since = today[n].Since
+	}
+	return problems
 }
 
 // flatten moves the fields of these parts to the top level, where the older formats have them.

@@ -28,8 +28,10 @@ type Baseline struct {
 }
 
 // Migrate implements ledger.Migrator. Up to format 5 there was no Baseline, so all pools together count as the first change.
-func (b *State) Migrate(int, []byte) error {
-	b.Serial = 1
+func (b *State) Migrate(format int, _ []byte) error {
+	if format <= 5 {
+		b.Serial = 1
+	}
 	return nil
 }
 
