@@ -50,13 +50,13 @@ func (m *Matching) TakeSnapshot(env pool.Env, inventory *pool.Inventory, snapsho
 	if snapshot.Index == nil {
 		return m.Link(env, inventory, snapshot)
 	}
-	before, unlisted, overlooked, clashes := m.recordedNodes(inventory), m.Unlisted, m.Overlooked, m.Clashes
+	before, unlisted, overlooked, clashes := m.recordedNodes(inventory), m.Unlisted, m.ReadyUnlisted, m.Clashes
 	behind := func(name string) bool { return m.Fence.behind(env, snapshot, name) }
 	current := snapshot
 	current.Index = m.Fence.withoutGone(env, snapshot)
 
 	moved = m.Link(env, inventory, current)
-	moved = m.Survey(env, linked(), current.Index) || moved
+	moved = m.CheckNodes(env, linked(), current.Index) || moved
 
 	for n := range inventory.Instances {
 		if link := &inventory.Instances[n].Node; link.Name != "" && behind(link.Name) {
@@ -64,7 +64,7 @@ func (m *Matching) TakeSnapshot(env pool.Env, inventory *pool.Inventory, snapsho
 		}
 	}
 	m.Unlisted = append(m.Unlisted, seq.Filter(unlisted, func(u api.UnlistedNode) bool { return behind(u.Node) && current.Index.named(u.Node) == nil })...)
-	m.Overlooked = m.Overlooked || (overlooked && slices.ContainsFunc(m.Unlisted, func(u api.UnlistedNode) bool { return behind(u.Node) }))
+	m.ReadyUnlisted = m.ReadyUnlisted || (overlooked && slices.ContainsFunc(m.Unlisted, func(u api.UnlistedNode) bool { return behind(u.Node) }))
 	slices.SortFunc(m.Unlisted, func(a, b api.UnlistedNode) int { return cmp.Compare(a.Node, b.Node) })
 	m.Clashes = append(seq.Filter(m.Clashes, func(c Clash) bool { return !behind(c.Node) }), seq.Filter(clashes, func(c Clash) bool { return behind(c.Node) })...)
 	slices.SortStableFunc(m.Clashes, func(a, b Clash) int { return cmp.Compare(a.Node, b.Node) })

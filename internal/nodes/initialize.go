@@ -32,8 +32,8 @@ func Candidates(inventory *pool.Inventory, node *Node) []pool.Instance {
 	})
 }
 
-// MayHold reports whether the instance of an uninitialized Node could appear in a new list of this pool's instances.
-func MayHold(inventory *pool.Inventory, node *Node) bool {
+// MayContain reports whether the instance of an uninitialized Node could appear in a new list of this pool's instances.
+func MayContain(inventory *pool.Inventory, node *Node) bool {
 	if key := pool.KeyOf(node.ProviderID); key != "" {
 		resource := pool.KeyOf(inventory.Set.Resource)
 		return key.Parent() == resource || (inventory.Set.Flexible && key.Parent() == resource.Parent())

@@ -14,25 +14,25 @@ const listingDelay = 5 * time.Minute
 
 // Matching is what the last snapshot showed of a pool's Nodes. The link from an instance to its Nodes is stored with the instance.
 type Matching struct {
-	Proof      bool               `json:"proof,omitempty"`     // The snapshot was a live list, so a Node that it lacks does not exist.
-	Blind      bool               `json:"blind,omitempty"`     // There was no snapshot.
-	NoCluster  bool               `json:"noCluster,omitempty"` // There was no snapshot because no cluster is configured.
-	Unlisted   []api.UnlistedNode `json:"strays,omitempty"`
-	Overlooked bool               `json:"overlooked,omitempty"` // An unlisted Node is Ready, and headcount has not seen its instance go away.
-	Clashes    []Clash            `json:"clashes,omitempty"`
-	Fence      fence              `json:"fence,omitempty"`
+	Proof         bool               `json:"proof,omitempty"`     // The snapshot was a live list, so a Node that it lacks does not exist.
+	Unread        bool               `json:"blind,omitempty"`     // There was no snapshot.
+	NoCluster     bool               `json:"noCluster,omitempty"` // There was no snapshot because no cluster is configured.
+	Unlisted      []api.UnlistedNode `json:"strays,omitempty"`
+	ReadyUnlisted bool               `json:"overlooked,omitempty"` // An unlisted Node is Ready, and headcount has not seen its instance go away.
+	Clashes       []Clash            `json:"clashes,omitempty"`
+	Fence         fence              `json:"fence,omitempty"`
 }
 
 // ClusterDown reports whether there is a cluster, and it could not be read.
 func (m *Matching) ClusterDown() bool {
-	return m.Blind && !m.NoCluster
+	return m.Unread && !m.NoCluster
 }
 
 // Link links each instance to its Nodes, and reports whether a Node was added, was removed or changed its readiness. If the Nodes
 // could not be read, the links stay as they are.
 func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, snapshot Snapshot) (moved bool) {
-	m.Blind, m.NoCluster, m.Proof = snapshot.Index == nil, snapshot.NoCluster, snapshot.Index != nil && snapshot.Live
-	if m.Blind {
+	m.Unread, m.NoCluster, m.Proof = snapshot.Index == nil, snapshot.NoCluster, snapshot.Index != nil && snapshot.Live
+	if m.Unread {
 		return false
 	}
 	for n := range inventory.Instances {
@@ -47,14 +47,14 @@ func (m *Matching) Link(env pool.Env, inventory *pool.Inventory, snapshot Snapsh
 	return moved
 }
 
-// Survey records which of the pool's Nodes have no instance, which have an annotation that clashes with ours, and which have
+// CheckNodes records which of the pool's Nodes have no instance, which have an annotation that clashes with ours, and which have
 // scale-down disabled. It reports whether more Nodes lack an instance than before.
-func (m *Matching) Survey(env pool.Env, p Pool, index Index) (moreUnlisted bool) {
+func (m *Matching) CheckNodes(env pool.Env, p Pool, index Index) (moreUnlisted bool) {
 	before := make(map[string]api.UnlistedNode, len(m.Unlisted))
 	for _, unlisted := range m.Unlisted {
 		before[unlisted.Node] = unlisted
 	}
-	m.Unlisted, m.Overlooked, m.Clashes = nil, false, nil
+	m.Unlisted, m.ReadyUnlisted, m.Clashes = nil, false, nil
 	desired := p.annotator()
 	for _, member := range p.members(env, index) {
 		node := member.Node
@@ -65,7 +65,7 @@ func (m *Matching) Survey(env pool.Env, p Pool, index Index) (moreUnlisted bool)
 				unlisted.GoneAt = env.Now
 			}
 			m.Unlisted = append(m.Unlisted, unlisted)
-			m.Overlooked = m.Overlooked || (node.Ready && unlisted.GoneAt.IsZero())
+			m.ReadyUnlisted = m.ReadyUnlisted || (node.Ready && unlisted.GoneAt.IsZero())
 		} else if link := &member.Instance.Node; link.Name == node.Name {
 			link.Kept = node.Annotations[ScaleDownAnnotation].Value == "true" && !slices.Contains(plan.Remove, ScaleDownAnnotation)
 		}

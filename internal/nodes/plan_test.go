@@ -132,7 +132,7 @@ func TestSurveyNotesUnlistedNodesAndClashes(t *testing.T) {
 	p.Departed = []pool.Key{pool.KeyOf(left.ProviderID)}
 	var got Matching
 	index := NewIndex([]*Node{clashing, early, left})
-	if first, second := got.Survey(env, p, index), got.Survey(env, p, index); !first || second {
+	if first, second := got.CheckNodes(env, p, index), got.CheckNodes(env, p, index); !first || second {
 		t.Errorf("the unlisted Nodes were news the first time: %t, and the second: %t", first, second)
 	}
 	want := Matching{Clashes: []Clash{{Node: clashing.Name, Key: PhaseAnnotation}}, Unlisted: []api.UnlistedNode{

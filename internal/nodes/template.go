@@ -81,8 +81,8 @@ func overlay(values map[string]string, sources map[string]api.Source, learned ma
 	return union(values, learned), newSources
 }
 
-// Retemplate updates the learned values when the pool gets a new template. before is nil if the pool had none.
-func (l *Learned) Retemplate(env pool.Env, before, now *api.Template) {
+// TemplateChanged updates the learned values when the pool gets a new template. before is nil if the pool had none.
+func (l *Learned) TemplateChanged(env pool.Env, before, now *api.Template) {
 	l.forgetConfigured(now)
 	if before == nil {
 		return

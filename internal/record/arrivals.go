@@ -57,7 +57,7 @@ func (j *recorder) noteArrival(i pool.Instance, change api.PhaseChange) {
 
 // waitedInVain reports whether an instance that we asked for has had enough time to register a Node, and surely has none.
 func (j *recorder) waitedInVain(i pool.Instance) bool {
-	return !i.AskedAt.IsZero() && j.pool.Age(i.AskedAt) >= giveUpTime && !j.pool.Nodes.Blind && len(pool.LinksOf(i)) == 0
+	return !i.AskedAt.IsZero() && j.pool.Age(i.AskedAt) >= giveUpTime && !j.pool.Nodes.Unread && len(pool.LinksOf(i)) == 0
 }
 
 // closeGrowth notes the failure or the success that a decision has seen.

@@ -11,7 +11,7 @@ func (r *Record) Match(env pool.Env, snapshot nodes.Snapshot) {
 	// If a read of a large pool is pending anyway, that read does the matching. Storing the record for every few Nodes that join
 	// would make the bytes written grow with the square of the pool's size.
 	const largePool = 50
-	if len(r.State.Instances) > largePool && r.Schedule.Wanted && r.Schedule.Fault == "" && !r.State.Nodes.Blind && len(r.State.QueuedVictims()) == 0 && !size.NeedsProof(&r.State, r.State.Instances) {
+	if len(r.State.Instances) > largePool && r.Schedule.Wanted && r.Schedule.Fault == "" && !r.State.Nodes.Unread && len(r.State.QueuedVictims()) == 0 && !size.NeedsProof(&r.State, r.State.Instances) {
 		return
 	}
 	j := r.open(env)

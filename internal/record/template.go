@@ -67,7 +67,7 @@ func (t *Template) take(env pool.Env, before, set pool.Set, template *api.Templa
 		t.BuiltAt = time.Time{}
 	}
 	if template != nil {
-		t.Learned.Retemplate(env, t.Base, template)
+		t.Learned.TemplateChanged(env, t.Base, template)
 		t.Base, t.BuiltAt = template, env.Now
 	}
 }

@@ -104,7 +104,7 @@ func Describe(s Snapshot) []api.Instance {
 		i := s.Instances[n]
 		all = append(all, api.Instance{
 			ProviderID: NodeProviderID(i), Phase: phase, Node: i.Node.Name, Error: judge.errorOf(i, phase),
-			Spared: phase != api.Deleting && judge.spared(i), Starting: hasOptions && works(phase) && !s.Nodes.Blind && starting(s.Env, i, phase),
+			Spared: phase != api.Deleting && judge.spared(i), Starting: hasOptions && works(phase) && !s.Nodes.Unread && starting(s.Env, i, phase),
 		})
 	}
 	for _, p := range slices.Concat(s.Placeholders, s.Queued) {

@@ -96,10 +96,10 @@ func (r *rig) read(capacity int, letters string) *rig {
 	if r.down {
 		snapshot = nodes.Snapshot{}
 	}
-	if r.Nodes.Link(r.Env, &r.Inventory, snapshot); !r.Nodes.Blind {
+	if r.Nodes.Link(r.Env, &r.Inventory, snapshot); !r.Nodes.Unread {
 		size.Linked(r.State)
 		size.TimeArrivals(r.Snapshot)
-		r.Nodes.Survey(r.Env, size.ForNodes(r.Snapshot), snapshot.Index)
+		r.Nodes.CheckNodes(r.Env, size.ForNodes(r.Snapshot), snapshot.Index)
 	}
 	return r
 }

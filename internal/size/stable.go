@@ -35,7 +35,7 @@ func growing(s *State) bool {
 
 // listMayMiss reports whether a Node shows that there is a VM which the list lacks. It is also true if the Nodes cannot be read.
 func listMayMiss(s Snapshot) bool {
-	return s.Nodes.ClusterDown() || s.Nodes.Overlooked || slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending || s.Age(n.GoneAt) < lagTime })
+	return s.Nodes.ClusterDown() || s.Nodes.ReadyUnlisted || slices.ContainsFunc(s.Nodes.Unlisted, func(n api.UnlistedNode) bool { return n.Phase == api.Pending || s.Age(n.GoneAt) < lagTime })
 }
 
 // timeStability starts or stops the wait after each list. The wait runs only while the capacity and the list differ.

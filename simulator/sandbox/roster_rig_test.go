@@ -113,7 +113,7 @@ func (r *rosterRig) state() string {
 	var b strings.Builder
 	for _, id := range []pool.ID{uniformPool, flexiblePool} {
 		rec := r.record(id)
-		fmt.Fprintln(&b, id, rec.State.Nodes.Blind, rec.State.Nodes.Unlisted, rec.State.Nodes.Clashes)
+		fmt.Fprintln(&b, id, rec.State.Nodes.Unread, rec.State.Nodes.Unlisted, rec.State.Nodes.Clashes)
 		for _, instance := range rec.State.Instances {
 			fmt.Fprintln(&b, instance.Name, instance.Node, instance.OtherNodes)
 		}

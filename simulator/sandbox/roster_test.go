@@ -159,7 +159,7 @@ func TestRosterDoesNotHideAnOutage(t *testing.T) {
 	change := r.edit(r.vms(uniformPool)[0].NodeName, events.Readiness, unready)
 	r.Cluster.SetDown(true)
 	r.must(r.Tell(t.Context(), change))
-	if r.sweep() == nil || !r.record(uniformPool).State.Nodes.Blind {
+	if r.sweep() == nil || !r.record(uniformPool).State.Nodes.Unread {
 		t.Error("the cluster passes for up")
 	}
 	r.Cluster.SetDown(false)

@@ -160,7 +160,7 @@ func recordsFor(ctx context.Context, run *handlers.JobRun, tainted []*nodes.Node
 		return slices.ContainsFunc(records, func(rec *record.Record) bool { return len(nodes.Candidates(&rec.State.Inventory, node)) > 0 })
 	})
 	for n, rec := range records {
-		if !slices.ContainsFunc(unmatched, func(node *nodes.Node) bool { return nodes.MayHold(&rec.State.Inventory, node) }) {
+		if !slices.ContainsFunc(unmatched, func(node *nodes.Node) bool { return nodes.MayContain(&rec.State.Inventory, node) }) {
 			continue
 		}
 		if records[n], err = run.Reread(ctx, rec.State.ID); err != nil {

@@ -82,7 +82,7 @@ func allowed(s size.Snapshot) bool {
 	options := s.Options().Values
 	_, err := s.Scalable()
 	return options[pool.StoppedInstances] == pool.ReplaceStopped && options[pool.ScaleDownDisabled] != "true" &&
-		err == nil && s.NoShrink == "" && !s.Nodes.Blind && s.PausedDown() == nil && s.MayWrite() == nil
+		err == nil && s.NoShrink == "" && !s.Nodes.Unread && s.PausedDown() == nil && s.MayWrite() == nil
 }
 
 // evicted reports whether an instance is deallocated, is going to stay so, and has no Ready Node.
