@@ -18,8 +18,8 @@ const (
 	publishBatch = 250
 )
 
-// announce creates a Kubernetes Event for each notice that has not been reported yet. It returns the keys of all those that now
-// have been.
+// announce creates a Kubernetes Event for each notice whose key is not in reported. It returns the keys of the notices that have
+// been reported, now or earlier, for the caller to store.
 func (b *base) announce(ctx context.Context, notices []api.Notice, reported []string) ([]string, error) {
 	var told []string
 	var err error

@@ -14,7 +14,7 @@ import (
 
 // Backend is the API that owns some of the pools.
 type Backend interface {
-	// Traits never change.
+	// Traits describes the backend. It must always return the same value.
 	Traits() BackendTraits
 	// Owns reports whether a group is this backend's and in scope. It makes no call.
 	Owns(group string) bool
@@ -26,12 +26,13 @@ type Backend interface {
 	Get(ctx context.Context, id pool.ID, o ReadOptions) (pool.Set, error)
 	// Instances returns all of a set's instances or an error. It never returns only some of them.
 	Instances(ctx context.Context, set pool.Set) (pool.Listing, error)
-	// Template fails only for a temporary fault. A set that has no template gets one with an Error.
+	// Template builds the set's Node template. It fails only for a temporary fault. If the set cannot have a template, it returns
+	// one whose Error field says why.
 	Template(ctx context.Context, set pool.Set) (api.Template, error)
-	// Resize writes a capacity, once. It fails with api.Conflict if the set's ETag has changed.
+	// Resize writes a capacity, and never retries the call. It fails with api.Conflict if the set's ETag has changed.
 	Resize(ctx context.Context, set pool.Set, capacity int) (pool.Acceptance, error)
-	// Delete asks, once, for instances to be deleted and the capacity to follow.
-	// An instance that the last list did not show has only its name.
+	// Delete asks the backend to delete the instances and to lower the capacity to match. It never retries the call. If the last
+	// list did not show one of the instances, only its Name is set.
 	Delete(ctx context.Context, set pool.Set, instances []pool.Instance) (token string, err error)
 	// Poll asks how far an operation has come.
 	Poll(ctx context.Context, token string) (pool.Progress, error)

@@ -12,7 +12,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Deps are the outside systems. Their errors have the kinds of package api.
+// Deps are the outside systems. They classify their errors by api.ErrorKind.
 type Deps struct {
 	Store    ledger.Store
 	Cache    *ledger.Cache // the one that Store reads through, or nil
@@ -25,12 +25,14 @@ type Deps struct {
 	Clock    Clock
 	Log      *slog.Logger
 
-	// Watched is the Store as an adapter that writes there sees it, so that its failures count as the store's trouble. It may be nil.
+	// Watched, if set, is the wrapper around Store that an adapter also writes through. The handlers share it, so that the adapter's
+	// failed writes show in StoreTrouble too.
 	Watched *ledger.Watched
 	Jobs    []Job
-	// AfterOnlySweep, if set, adds to the overview of SweepOnce what no sweep stores.
+	// AfterOnlySweep, if set, is called at the end of SweepOnce. It adds facts to the overview that no sweep stores.
 	AfterOnlySweep func(context.Context, *JobRun, *api.Overview) error
-	// Calls is for a process that serves the autoscaler. It says when that last called or, if it has not, when the serving began.
+	// Calls is set only in a process that serves the autoscaler. It returns the time of the autoscaler's last call. If there has
+	// been none, it returns the time at which the process began to serve, and false.
 	Calls func() (since time.Time, called bool)
 }
 
@@ -60,7 +62,7 @@ type Topic interface {
 // Change is one write to the cluster.
 type Change = nodewriter.Change
 
-// Observer hears what the use cases do, for metrics and reports. It is called concurrently.
+// Observer is told of each incoming event and each change to the cluster, for metrics and reports. It is called concurrently.
 type Observer interface {
 	Received(outcome Outcome, lag time.Duration) // lag is 0 for an event without a time
 	Changed(change Change)

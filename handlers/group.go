@@ -24,7 +24,7 @@ type groupState struct {
 	SweptAt  time.Time `json:"sweptAt,omitzero"`
 	CalledAt time.Time `json:"calledAt,omitzero"` // the autoscaler's last call, as far as the processes that swept knew
 
-	Reported []string `json:"reported,omitempty"` // It has the key of the Event about a failed list, while the list goes on failing.
+	Reported []string `json:"reported,omitempty"` // the key of the Event about a failed list, kept while the list goes on failing
 }
 
 // groupPass is a pass over one group, which lists its sets.

@@ -14,8 +14,9 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// HeardPrecision is how far behind the time of the last event may be. The same holds for the time of the last sweep, while no
-// pool is unchanged. Storing each of them would cost a write.
+// HeardPrecision is how far the stored time of the last event may lag behind the truth, since storing every event would cost a
+// write each. The time of the last sweep can lag as much, if the sweeps find no unchanged pool and so have nothing else to
+// write.
 const HeardPrecision = 10 * time.Minute
 
 // lastEventKey holds a lastEvent.
@@ -45,7 +46,7 @@ type FailedSweep struct {
 	LacksRights bool      `json:"lacksRights,omitempty"` // a missing right in Kubernetes was the only failure
 }
 
-// LastHeard returns those times. It reads only the store.
+// LastHeard returns when headcount last heard from each of its sources. It reads only the store.
 func (r reader) LastHeard(ctx context.Context) (Heard, error) {
 	event, err := ledger.ReadOrZero[lastEvent](ctx, r.deps.Store, lastEventKey)
 	if err != nil {
@@ -104,7 +105,8 @@ func (g *groupPass) stamp(state *groupState) {
 	state.SweptAt, state.CalledAt = g.env().Now, g.calls.Latest(state.CalledAt)
 }
 
-// stampIfStale calls stamp if the last one is old. A sweep that finds no pool unchanged has no other write to add the stamp to.
+// stampIfStale calls stamp if the stored times are too old. It is needed because a sweep that finds no unchanged pool does not
+// call stamp in noteUnchanged.
 func (g *groupPass) stampIfStale(ctx context.Context) error {
 	ctx, cancel := work.Lasting(ctx)
 	defer cancel()

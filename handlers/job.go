@@ -27,11 +27,11 @@ type Job interface {
 type JobInfo struct {
 	// Name is part of the key under which the job's result is stored, so it must never change.
 	Name string
-	// StartedBy reports whether an event starts the job. InScope says whether the event is about one of our groups.
-	// If StartedBy is nil, only sweeps run the job, and so it can rely on JobRun.Swept.
+	// StartedBy reports whether an event starts the job. The inScope argument says whether the event is about one of our groups. If
+	// StartedBy is nil, only sweeps run the job, and so it can rely on JobRun.Swept.
 	StartedBy func(t events.Trigger, inScope bool) bool
-	// Concerns reports whether the job's notices can show on a pool. If it is nil, they show on none.
-	// A notice of kind Pool then shows only on the pool that it names. Any other shows on each such pool.
+	// Concerns reports whether the job's notices can show among a pool's problems. If Concerns is nil, they show on no pool. A
+	// notice of kind Pool shows only on the pool that it names. Any other notice shows on every pool for which Concerns is true.
 	Concerns func(api.Pool) bool
 }
 
@@ -40,7 +40,7 @@ type JobResult struct {
 	Notices []api.Notice // Each new one becomes a Kubernetes Event.
 	Notes   []string     // These only show in the overview.
 	State   any          // The next run gets this struct from JobRun.LoadState.
-	Again   bool         // Work is left, so a recheck should run the job before the next sweep.
+	Again   bool         // Work is left, so a recheck should run the job again. This is ignored if a sweep ran the job.
 }
 
 // jobState is what the store keeps of a job.

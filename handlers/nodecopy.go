@@ -20,11 +20,11 @@ type NodeCopy interface {
 
 // Intake is what a NodeCopy made of a batch of events.
 type Intake struct {
-	Heartbeats bool  // It has a use for heartbeats.
+	Heartbeats bool  // The NodeCopy uses heartbeats, so they count as handled.
 	Unread     error // The Nodes that the events name could not be read, so the copy is behind.
 }
 
-// Heartbeat is the agent's last sign of life. A zero time is not known.
+// Heartbeat is the agent's last sign of life. Any of its times is zero if it is not known.
 type Heartbeat struct {
 	At           time.Time
 	Recent       bool

@@ -71,8 +71,8 @@ func (p *pass) readNodes(ctx context.Context, instances []pool.Instance) nodes.S
 	}
 	proof := p.why.request.Deletes || size.NeedsProof(&p.doc.Value.State, instances)
 	snapshot, _ := p.in.nodeSnapshot(ctx, proof)
-	// A record stores whether its snapshot was live. If a snapshot counted as live whenever it happened to be, each full list and
-	// the sweep after it would rewrite every record.
+	// A record stores whether its snapshot was live. Where live snapshots are rare, each one would flip that flag in every record,
+	// and the next sweep would flip it back. So such a snapshot counts as live only if this pass needs the proof.
 	snapshot.Live = snapshot.Live && (proof || !snapshot.RarelyLive)
 	return snapshot
 }

@@ -48,8 +48,9 @@ func (in *invocation) addParentCalls(ctx context.Context, calls []events.Trigger
 	in.history.Add(ctx, notes)
 }
 
-// leasesBeforeList returns each pool's latest lease. If a lease has not moved by the time that the list
-// arrives, the list's parent is newer than the stored one. Any other pool reads its parent again.
+// leasesBeforeList returns each pool's lease number from before the group is listed. If that number is unchanged when the list
+// arrives, the parent in the list is newer than the stored one and can be used. Otherwise the pool's pass reads the parent
+// again.
 func (g *groupPass) leasesBeforeList(ctx context.Context) map[pool.ID]pace.Lease {
 	if g.backend(g.name).Traits().Parents == nil {
 		return nil

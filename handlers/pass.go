@@ -29,10 +29,10 @@ import (
 // passInput says why a pass runs, and what is known before it starts.
 type passInput struct {
 	cause          pace.Cause
-	backendChanged bool             // or may have
-	events         []string         // the IDs of the events that say that the backend has
-	announced      []events.Trigger // those of them that name a call
-	nodesChanged   bool             // or may have
+	backendChanged bool             // the pool may have changed in its backend
+	events         []string         // the IDs of the events that report a change in the backend
+	announced      []events.Trigger // the events that name an API operation, which the history keeps
+	nodesChanged   bool             // the pool's Nodes may have changed
 	due            time.Time        // the time of the recheck that has arrived
 	listed         *listed          // the set as a sweep found it
 	orphan         pool.Key         // the set that some Nodes name, though no list has shown it
@@ -56,7 +56,7 @@ type pass struct {
 	setOnly      bool             // the lease allows a read of the set, but not of its instances
 	hasRead      bool
 	setFromSweep *pool.Set // the set, where a sweep's list saves reading it again
-	listedSet    pool.Set  // the set from that list, even if it needs a direct read; its parent never does
+	listedSet    pool.Set  // the set from that list; its parent can be reused even if the set itself needs a direct read
 	next         time.Time // the recheck that the pass has booked, if any
 }
 

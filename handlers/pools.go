@@ -72,8 +72,9 @@ func namesPool(notice api.Notice) bool {
 	return notice.Kind == "Pool"
 }
 
-// views shows pools as they would be without a dry run; decisions never get this env. It first enters the
-// pools in the caller's own copy of the supply, so that no view shows a failure without the limits that follow from it.
+// views returns the pools as they would be if this were not a dry run. That is safe because the changed env reaches no decision.
+// It first enters the pools in the caller's own copy of the supply, so that no view shows a failure without the limits that
+// follow from it.
 func (r reader) views(env pool.Env, shared *supply.State, records ...*record.Record) []api.Pool {
 	env.Scaling = r.config.Scaling
 	usages := make([]supply.PoolUsage, len(records))
@@ -113,7 +114,8 @@ func (r reader) Pools(ctx context.Context, etag string) (api.Overview, error) {
 		}
 	}
 	env, trouble, shared := r.env(), r.storeNotices(), r.invoke().supply.Read(ctx)
-	// Weak, because ages go on growing while the records stay the same. The trouble is in no record.
+	// The ETag is weak, because the ages in the reply grow while the records stay the same. The store's trouble is hashed
+	// separately, because no record holds it.
 	overview := api.Overview{ETag: `W/"` + text.Digest(fmt.Sprint(groups, others, env.Policy, r.config.DryRun, name, trouble, versions[supplystore.Key], shared.Timed(env))) + `"`}
 	if overview.ETag == etag {
 		return overview, nil

@@ -20,7 +20,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Config holds the settings that the use cases obey.
+// Config holds the settings that the handlers obey.
 type Config struct {
 	ClusterName     string // only for showing; it may be empty
 	Subscription    string
@@ -38,13 +38,13 @@ type Config struct {
 	Workers         int // how many pools are handled, and how many of one pool's Nodes are written, at once
 }
 
-// Reconciler runs the use cases.
+// Reconciler handles events, rechecks, sweeps and scaling requests, and answers queries from the ledger.
 type Reconciler struct {
 	*base
 	reader
 }
 
-// base is what every use case needs: the settings, the outside systems and the records.
+// base is what all of the Reconciler's methods need: the settings, the outside systems and the records.
 type base struct {
 	gate     nodewriter.Gate
 	config   Config
@@ -56,7 +56,7 @@ type base struct {
 	sweepsOnce bool // see SweepOnce
 	history    *historystore.Store
 	baselines  *supplystore.Baselines
-	eventNoted *atomic.Pointer[time.Time] // as this process last saw it in the store
+	eventNoted *atomic.Pointer[time.Time] // the time of the last Azure event, as this process last saw it in the store
 }
 
 // New returns a Reconciler.

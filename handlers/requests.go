@@ -64,7 +64,8 @@ func actorOf(asked pool.Request) api.Actor {
 	return cmp.Or(asked.Actor, api.ActorAPI)
 }
 
-// Decrease gives up at most delta of the capacity that has no instance. It never removes one that has.
+// Decrease gives up at most delta placeholders, which are instances that were asked for and do not exist. It never removes an
+// instance.
 func (r *Reconciler) Decrease(ctx context.Context, id pool.ID, delta int, asked pool.Request) (api.Pool, error) {
 	receipt := size.NewReceipt(asked.IdempotencyKey, -delta)
 	return r.scaler().resize(ctx, id, delta, receipt, request{
@@ -87,7 +88,7 @@ func (s scaler) resize(ctx context.Context, id pool.ID, delta int, receipt size.
 		return reader(s).view(ctx, doc.Value), err
 	}
 	if left := doc.Value.Throttle.Resize.Left(s.env().Now); receipt.Delta > 0 && !req.Async && left <= pace.ResizeRefill {
-		s.deps.Clock.Sleep(left) // an error would cost the caller more
+		s.deps.Clock.Sleep(left) // the wait is short, and an error would delay the caller for longer
 	}
 	return s.scale(ctx, doc, req)
 }

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	// scaleTime limits a request. It is longer than the lease of a request that crashed, and shorter than the shipped grpc_timeout.
+	// scaleTime limits how long a request may take. It outlasts the lease that a crashed request leaves behind, and is shorter than
+	// the grpc_timeout that the shipped configuration gives the autoscaler.
 	scaleTime = pace.LeaseTime + 5*time.Second
 	// maxScaleRounds bounds how often a request reads and decides again.
 	maxScaleRounds  = 5
@@ -33,7 +34,7 @@ type request struct {
 	record.Request
 	once bool // no caller waits, so a recheck is soon enough for another round
 
-	// unanswered, if set, takes decide's place once a write has had no answer.
+	// unanswered, if set, takes the place of Decide once a write has had no answer.
 	unanswered func(record.Fresh) (*size.Write, error)
 	// queue, if set, stores an Async request that cannot be written now.
 	queue func(context.Context, *document) error

@@ -40,8 +40,8 @@ func (b *base) storeNotices() []api.Notice {
 		Message: "The store cannot be written, so headcount updates no record and scales nothing: " + text.Clip(err.Error(), 400)}}
 }
 
-// announceStore reports at every sweep that the store cannot be written, because it has nowhere to note that it has done so. A
-// repeat creates no second Event.
+// announceStore creates an Event while the store cannot be written. It does so at every sweep, because the note that it has been
+// reported would have to go in that store. A repeat creates no second Event.
 func (r *Reconciler) announceStore(ctx context.Context) error {
 	_, err := r.announce(ctx, r.storeNotices(), nil)
 	return err

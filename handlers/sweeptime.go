@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A sweep that outlasts its minute makes the next one late, and then the pools of every group grow old. So a group
-// whose backend hangs gets only so much of a sweep's time, and the queue reads the pools that are left.
+// A sweep that outlasts its interval delays the next one, and then the records of every group grow stale. So a group whose
+// backend hangs gets only part of a sweep's time, and rechecks read the pools that are left.
 
 const (
 	// groupWorkers is how many groups are swept at once.

@@ -20,7 +20,8 @@ type unchanged struct {
 	Except map[pool.ID]record.Unchanged `json:"confirmed,omitempty"` // Up to format 5, this named every pool.
 }
 
-// of returns when one pool was last found unchanged. The result is zero if the pool's record has a newer reading.
+// of returns when one pool was last found unchanged. If the pool's record has a newer reading, Record.WithAge ignores the
+// result.
 func (u unchanged) of(rec *record.Record) record.Unchanged {
 	c, excepted := u.Except[rec.State.ID]
 	if !excepted && u.At.After(rec.State.ObservedAt) {
@@ -54,7 +55,7 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 // than it is.
 func (b *base) withAge(ctx context.Context, rec *record.Record) *record.Record {
 	if b.env().Age(rec.State.ObservedAt) < time.Second {
-		return rec // as after most scaling requests, which need not pay for another read
+		return rec // the record was just read, as it is after most scaling requests, so the group's document adds nothing
 	}
 	state, err := ledger.Read[groupState](ctx, b.deps.Store, groupPrefix+rec.State.ID.Group())
 	if err != nil {

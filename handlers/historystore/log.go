@@ -33,7 +33,7 @@ func pageKey(ref history.PageRef) string {
 type Store struct {
 	env   func() pool.Env
 	log   *slog.Logger
-	store *ledger.Watched // It is watched apart from the records, because trouble with those stops every pool.
+	store *ledger.Watched // Its failures are tracked apart from the records', which stop every pool from scaling.
 	turn  chan struct{}
 	// pageReaders limits the queries that hold a page in memory, where it takes about ten times its stored size.
 	pageReaders chan struct{}
@@ -47,7 +47,8 @@ func New(store *ledger.Watched, env func() pool.Env, log *slog.Logger) *Store {
 	return &Store{store: store, env: env, log: log, turn: make(chan struct{}, 1), pageReaders: make(chan struct{}, 2)}
 }
 
-// Add stores notes, and returns them if it has. Adding a note twice is harmless.
+// Add stores notes in the history. It returns them once they are stored, and nil if it could not store them. Adding a note twice
+// is harmless.
 func (s *Store) Add(ctx context.Context, notes []history.Note) (filed []history.Note) {
 	if len(notes) == 0 {
 		return nil

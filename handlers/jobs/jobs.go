@@ -29,7 +29,8 @@ type Config struct {
 	BoundsGrace      time.Duration     // how long a name in Bounds may wait for a pool that only a watch finds
 }
 
-// Deps is the handlers' outside systems, and those that only jobs use. A job whose system is nil does not run.
+// Deps adds the outside systems that only jobs use to those of the handlers. NewReconciler leaves out a job that cannot work
+// without a system that is nil.
 type Deps struct {
 	handlers.Deps
 	KubeletConfigs kubeletguard.API

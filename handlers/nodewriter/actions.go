@@ -123,10 +123,11 @@ func (w Writer) annotate(ctx context.Context, change Change, node *nodes.Node, d
 	return err
 }
 
-// deleteGone deletes each Node whose machine the backend, asked afresh, says is gone. The next sweep does what it leaves.
+// deleteGone deletes each Node whose VM a direct read shows to be gone. It stops at its limits or at a failed read, and leaves
+// the other Nodes to the next sweep.
 func (w Writer) deleteGone(ctx context.Context, deletes []nodes.Action) error {
 	if len(deletes) > maxLookUps {
-		// Drawn anew each time, or Nodes whose machines exist would keep the others waiting for good.
+		// The Nodes are picked at random each time. Otherwise those whose VMs still exist could use up the limit in every pass.
 		rand.New(rand.NewPCG(uint64(w.Env().Now.UnixNano()), 0)).Shuffle(len(deletes), func(a, b int) { deletes[a], deletes[b] = deletes[b], deletes[a] })
 		deletes = deletes[:maxLookUps]
 	}

@@ -17,11 +17,12 @@ import (
 type Cluster interface {
 	// Node reads one Node from the API server.
 	Node(ctx context.Context, name string) (*nodes.Node, error)
-	// Annotate makes these, and no others, the annotations that are ours.
+	// Annotate sets these annotations as headcount's own, and removes any others that headcount has set.
 	Annotate(ctx context.Context, node *nodes.Node, annotations map[string]string) error
 	// SetShutdown adds or removes the shutdown taint together with our mark.
 	SetShutdown(ctx context.Context, node *nodes.Node, shutdown bool) error
-	// SetSuspended sets or removes the Suspended condition. The right to is optional, and without it this fails with api.Rejected.
+	// SetSuspended sets or removes the Suspended condition. The RBAC right for this is optional, and without it the call fails with
+	// api.Rejected.
 	SetSuspended(ctx context.Context, node *nodes.Node, suspended bool) error
 	// GiveBack lets the Node take pods again, if the autoscaler had marked it for deletion by the given time.
 	GiveBack(ctx context.Context, node *nodes.Node, markedBy time.Time) error

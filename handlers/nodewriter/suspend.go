@@ -12,8 +12,8 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// suspend sets and takes back the Suspended condition. The right to is optional, so the first Node is
-// written alone, and a refusal is no error: it only puts the next try off.
+// suspend sets and removes the Suspended condition. The RBAC right for this is optional, so the first Node is written alone to
+// test it. A refusal is not an error, and only postpones the next try.
 func (w Writer) suspend(ctx context.Context, actions []nodes.Action) error {
 	if w.Cluster == nil || !w.Doc.Value.TriesSuspending(w.Env(), len(actions) > 0) {
 		return nil

@@ -9,7 +9,8 @@ import (
 	"headcount.dev/headcount/internal/work"
 )
 
-// Uncordon puts the Nodes back to work whose deletes were acknowledged and will not happen. It returns those that are done.
+// Uncordon lets a drained Node take pods again if its delete was acknowledged and will not happen. It returns the Nodes that
+// need no further try.
 func (w Writer) Uncordon(ctx context.Context) (done []size.Drained, err error) {
 	due := size.ToUncordon(w.Doc.Value.Snapshot(w.Env()))
 	if w.Doc.Value.State.Nodes.NoCluster {

@@ -9,7 +9,8 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// baselineKey exists only once more pools have changed than the supply keeps by itself.
+// baselineKey is where the baseline is stored. The key is first written when so many pools have changed that the supply is
+// compacted.
 const baselineKey = "limits/usage"
 
 // Baselines is a process's access to the stored usage of all pools. The supply names the baseline
@@ -44,7 +45,7 @@ func (s *Baselines) attach(ctx context.Context, state *supply.State) (err error)
 	return nil
 }
 
-// compact moves the changed pools' usage into the baseline. The caller is inside with.
+// compact moves the changed pools' usage into the baseline. It must be called from inside Shared.with, which holds the lock.
 func (s *Shared) compact(ctx context.Context) error {
 	doc, err := ledger.Open(ctx, s.baselines.store, baselineKey, func(bool) *supply.Baseline { return &supply.Baseline{} })
 	if err == nil {

@@ -27,7 +27,7 @@ type usageRead struct {
 	err    error
 }
 
-// NewReader returns a Reader. Azure is nil if all pools are Cluster API's.
+// NewReader returns a Reader. The azure argument is nil if all pools are Cluster API's.
 func NewReader(azure Source, env func() pool.Env) Reader {
 	return Reader{azure, env, map[string]usageRead{}}
 }

@@ -118,7 +118,7 @@ func (s *Shared) enter(ctx context.Context, usage supply.PoolUsage, compact bool
 }
 
 // Refresh drops the pools that are gone, and reads each region's sizes, reservations and usage when they are due.
-// It returns the supply's notices. Azure is nil if all pools are Cluster API's.
+// It returns the supply's notices. The azure argument is nil if all pools are Cluster API's.
 func (s *Shared) Refresh(ctx context.Context, azure Source, gone func(pool.ID) bool) (notices []api.Notice, err error) {
 	err = s.with(ctx, func() error {
 		err := s.update(ctx, func(state *supply.State) { state.Prune(s.env(), gone) })

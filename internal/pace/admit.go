@@ -20,8 +20,8 @@ func (c Cause) Scales() bool {
 	return c == Request || c == AsyncRequest
 }
 
-// Admit decides whether a read may start now. Changing means that the last reading showed work in progress, such as VMs being
-// created. That is worth another read even if no event asks for one.
+// Admit decides whether a read may start now. The changing argument says that the last reading showed work in progress, such as
+// VMs being created. That is worth another read even if no event asks for one.
 func Admit(s Schedule, cause Cause, changing bool, now time.Time) bool {
 	switch cause {
 	case Event:

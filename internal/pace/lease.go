@@ -66,8 +66,9 @@ func (s *Schedule) Finish(lease Lease, cost int) bool {
 	return true
 }
 
-// SkipList is Finish for a request that has read only the set. Azure limits that call separately, so the budget is not charged.
-// If a read was wanted before the lease was acquired, it is still wanted.
+// SkipList ends a read that fetched only the set, and reports whether the lease is still valid. Azure limits that call
+// separately, so the call that Acquire took from the budget is refunded. If a read was wanted before the lease was acquired, it
+// is still wanted.
 func (s *Schedule) SkipList(lease Lease, before Schedule) bool {
 	s.charge(lease, 0)
 	s.Wanted, s.Urgent = s.Wanted || before.NeedsRead(), s.Urgent || before.Urgent

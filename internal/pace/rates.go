@@ -5,7 +5,7 @@ import "time"
 const (
 	// ResizeRefill is how long Azure's bucket for changing one set's capacity takes to gain a call.
 	ResizeRefill = 15 * time.Second
-	// budgetReserve is how many calls a read that nobody asked for must leave for the reads that events ask for.
+	// budgetReserve is how many calls a read that no event asked for must leave in the budget, to keep room for those that events ask for.
 	budgetReserve = 5
 )
 
@@ -15,8 +15,8 @@ func listRate() Rate { return Rate{Burst: 30, Refill: 6 * time.Second} }
 // budgetRate is the half of that limit which our background reads may use.
 func budgetRate() Rate { return Rate{Burst: 15, Refill: 12 * time.Second} }
 
-// SerialWriteRate is half of AKS's limit on writing one agent pool, which is 20 calls and then one a minute.
-// Its replies do not say how many are left, and upgrades and people use the same limit.
+// SerialWriteRate limits our writes to one agent pool. AKS allows a burst of 20 and then one a minute. We take only half of the
+// burst, because AKS's replies do not say how many calls are left, and upgrades and people use the same limit.
 func SerialWriteRate() Rate { return Rate{Burst: 10, Refill: time.Minute} }
 
 // SharedThrottle wraps a Throttled error whose limit is shared by all the pools of a backend, as a subscription's is.
@@ -25,8 +25,9 @@ type SharedThrottle struct{ Err error }
 func (s SharedThrottle) Error() string { return s.Err.Error() }
 func (s SharedThrottle) Unwrap() error { return s.Err }
 
-// Listed updates our estimate of Azure's bucket after a list of this many pages. If the backend did not say how many calls
-// remain, only a list of several pages counts, because the kinds of pool that have no such bucket report one page.
+// Listed updates our estimate of Azure's rate limit after a list of this many pages. If the backend did not say how many calls
+// remain, a list of one page is not counted. Backends that have no such limit always report one page, and must not be slowed
+// down.
 func (s *Schedule) Listed(now time.Time, pages int, remaining *int) {
 	switch rate := listRate(); {
 	case remaining != nil:

@@ -21,7 +21,8 @@ const (
 	maxSeen    = 64
 )
 
-// Paced is part of every stored document that has a schedule.
+// Paced gives a stored document a schedule. The documents of groups and jobs embed it, whereas a pool's record has its own
+// field.
 type Paced struct {
 	Schedule Schedule `json:"schedule"`
 }
@@ -31,7 +32,8 @@ func (p *Paced) Pacing() *Schedule {
 	return &p.Schedule
 }
 
-// Schedule merges and rations the reads of one thing.
+// Schedule decides when one pool, group or job is read. It merges many events into one read, and keeps the reads within a
+// budget.
 type Schedule struct {
 	Latest     Lease      `json:"epoch"`               // goes up whenever a lease begins or ends
 	Term       pool.Timer `json:"claim,omitzero"`      // set while that lease is held
@@ -48,7 +50,7 @@ type Schedule struct {
 	Urgent     bool       `json:"urgent,omitempty"` // the next read may ignore the budget
 	Seen       []string   `json:"seen,omitempty"`   // the last events that made a read wanted
 	Linger     pool.Timer `json:"linger,omitzero"`  // runs while that read waits for more Nodes to change
-	Turn       pool.Timer `json:"turn,omitzero"`    // set while that read has a look at AKS booked, and runs until then
+	Turn       pool.Timer `json:"turn,omitzero"`    // set while that read has reserved a turn at AKS's rate limit, and runs until the turn comes
 	RetryAfter RetryAfter `json:"hold,omitzero"`
 	Backoff    pool.Timer `json:"backoff,omitzero"`
 	Booked     time.Time  `json:"queued,omitzero"` // when the recheck on the queue is due
@@ -85,7 +87,7 @@ func (s *Schedule) NeedsRead() bool {
 	return s.Wanted || s.Term != pool.Timer{}
 }
 
-// Wait is how long a background read must wait for the budget, the bucket, a Retry-After and the lease.
+// Wait is how long a background read must wait for our own budget, Azure's limit on lists, a Retry-After and the current lease.
 func (s *Schedule) Wait(now time.Time) time.Duration {
 	wait := max(s.RetryAfter.Left(now), s.Term.Left(now), s.UntilList(now, s.Cost))
 	switch {

@@ -5,7 +5,8 @@ import "time"
 // The budget allows a list of a large set's instances only every minute or two. Azure limits reads of the set
 // itself separately. So while an event waits for the list, a pass reads only the set, which gives its size and tags.
 
-// WantSet asks for such a read, unless the list has only one page or the events are copies. Call it before Want.
+// WantSet asks for a read of only the set, unless the list has just one page or the events have been seen before. Call it before
+// Want, which marks the events as seen.
 func (s *Schedule) WantSet(events ...string) {
 	s.SetWanted = s.SetWanted || (s.Cost > 1 && len(s.unseen(events)) > 0)
 }

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// AKSItself is the manager of a set that AKS made, until it is joined to its agent pool.
+	// AKSItself is the Set.Manager of a scale set that AKS made, until the AKS adapter attaches its agent pool. Messages print the
+	// manager after "is scaled by", which is why the text includes advice.
 	AKSItself = "AKS; set HEADCOUNT_AKS_CLUSTER and HEADCOUNT_SCALE_AKS_POOLS=true to scale it where its managed autoscaler is off"
 	// AKSAutoscaler is the manager of a set whose agent pool is Autoscaled.
 	AKSAutoscaler = "AKS's own autoscaler"
@@ -18,12 +19,13 @@ const (
 
 // AgentPool is what AKS says of the agent pool behind a scale set. The zero value means that the set has none.
 //
-// It is read before the set. So the set shows whatever AKS had finished by then, and whatever AKS begins later changes the ETag.
+// The agent pool is read before its scale set. So the scale set shows whatever AKS had finished by then, and any operation that
+// AKS begins later changes the agent pool's ETag.
 type AgentPool struct {
 	Name        string `json:"name"`
 	Unread      bool   `json:"unread,omitempty"` // AKS gave no answer, so only the name and the hold are known
 	ETag        string `json:"etag,omitempty"`
-	Count       int    `json:"count,omitempty"` // it is not known whether this is the set's size, or a goal that AKS has stored
+	Count       int    `json:"count,omitempty"` // AKS's node count, which may be the set's real size or a goal that AKS has not reached
 	System      bool   `json:"system,omitempty"`
 	Autoscaled  bool   `json:"autoscaled,omitempty"`  // AKS's own autoscaler is on
 	MaxCount    int    `json:"maxCount,omitempty"`    // the largest size that this autoscaler may grow the pool to

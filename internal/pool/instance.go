@@ -41,7 +41,7 @@ type Instance struct {
 	Deallocated bool         `json:"deallocated,omitempty"` // it is stopped and has lost its hardware, or is about to
 	Updating    bool         `json:"updating,omitempty"`    // it is deallocated, but an operation on it is under way, such as a start
 	Failure     *api.Failure `json:"failure,omitempty"`     // an instance that is still Creating may recover from it
-	Owner       string       `json:"owner,omitempty"`       // who else has it in a pool, if anyone
+	Owner       string       `json:"owner,omitempty"`       // the other controller that manages this VM, if any; headcount then does not scale this pool
 	Protected   string       `json:"protected,omitempty"`   // why it must not be deleted, if it must not
 	HadNode     bool         `json:"hadNode,omitempty"`
 
@@ -50,7 +50,7 @@ type Instance struct {
 	OtherNodes    []Link    `json:"lookalikes,omitempty"`   // the other Nodes that could be this VM
 	Since         time.Time `json:"since,omitzero"`         // when it was first listed in this state
 	DeallocatedAt time.Time `json:"deallocatedAt,omitzero"` // when it was first listed as deallocated
-	AskedAt       time.Time `json:"askedAt,omitzero"`       // when we were asked for it, until its Node is Ready
+	AskedAt       time.Time `json:"askedAt,omitzero"`       // when a caller asked headcount for this VM; cleared once its Node is Ready
 	Newcomer      bool      `json:"newcomer,omitempty"`     // it was created after the pool's first reading
 	NeverJoined   bool      `json:"neverJoined,omitempty"`  // it was failing, and no Node came in time
 }
@@ -75,7 +75,7 @@ func LinksOf(i Instance) []Link {
 	return slices.Concat([]Link{i.Node}, i.OtherNodes)
 }
 
-// VM identifies an instance. It tells it apart from an earlier or a later one of the same name.
+// VM identifies an instance by name and UID, because an earlier or a later instance can have the same name.
 type VM struct{ Name, UID string }
 
 // VMOf identifies an instance.

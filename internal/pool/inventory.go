@@ -11,8 +11,8 @@ type Inventory struct {
 	Set        Set        `json:"set"`
 	Instances  []Instance `json:"instances,omitempty"`
 	Departed   []Key      `json:"departed,omitempty"` // the last instances to leave the list
-	NoShrink   string     `json:"noShrink,omitempty"` // as the last Listing had it
-	Outdated   bool       `json:"outdated,omitempty"` // as the last Listing had it
+	NoShrink   string     `json:"noShrink,omitempty"` // why the backend would refuse any delete, copied from the last Listing
+	Outdated   bool       `json:"outdated,omitempty"` // the last Listing was Outdated, and the image version has changed since our last increase
 	Gone       bool       `json:"gone,omitempty"`     // the set is deleted; the record stays for its Nodes
 	ObservedAt time.Time  `json:"observedAt,omitzero"`
 	ListedAt   time.Time  `json:"listedAt,omitzero"`

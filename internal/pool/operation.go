@@ -13,7 +13,7 @@ type Operation struct {
 	At      time.Time `json:"at"`               // when it reached this stage
 	Token   string    `json:"token,omitempty"`  // for polling; without one, readings settle it
 	Outcome Outcome   `json:"outcome,omitzero"` // kept here until a reading shows its effects
-	Actor   api.Actor `json:"actor,omitempty"`  // who asked for it, until it is accepted
+	Actor   api.Actor `json:"actor,omitempty"`  // who asked for the write; cleared once the backend accepts it
 
 	// Package pace sets these two.
 	Poll      Timer `json:"poll,omitzero"`       // runs until the next poll
@@ -49,6 +49,6 @@ type Progress struct {
 // Acceptance is a backend's answer to a write that it has accepted.
 type Acceptance struct {
 	Token     string // to poll the operation with; empty if there is nothing to poll
-	ETag      string // the one that the write has left the set with, if the backend says
+	ETag      string // the set's ETag after the write, if the backend returns it
 	Remaining *int   // how many more such writes the rate limit allows, if the reply said; also set with an error
 }

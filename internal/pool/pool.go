@@ -11,7 +11,8 @@ import (
 // Policy is the part of the settings that the rules depend on.
 type Policy struct {
 	Bounds map[string]Bounds // by lower-case pool name or ID; they override the tags
-	// DefaultTags are the bounds of a set that lacks those tags. They are kept by tag name, since each kind of pool has its own.
+	// DefaultTags supply the minimum and maximum for a set that lacks those tags. The map is keyed by tag name, because each kind of
+	// pool uses different names for its bounds.
 	DefaultTags     map[string]string
 	Scaling         bool
 	Preview         bool // scaling is off only because this is a dry run
@@ -19,7 +20,7 @@ type Policy struct {
 	DeleteGoneNodes bool
 	ShortageMemory  time.Duration // how long after a failed allocation similar pools are not offered
 	GoneNodeGrace   time.Duration // how old a Node must be before it is deleted for lack of a VM
-	StartupTaints   []string      // keys, besides those that IsStartupTaint knows
+	StartupTaints   []string      // more taint keys to treat as startup taints, besides those that IsStartupTaint knows
 }
 
 // Env is what a decision needs besides the record.

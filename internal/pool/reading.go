@@ -22,9 +22,11 @@ type Set struct {
 
 	Overprovisions bool `json:"overprovisions,omitempty"` // it grows past its capacity, and drops the slowest VMs
 
-	// ImageVersion is that of the VMs which it would make now, if it names one. Only a fresh reading is asked for it, so it is not stored.
+	// ImageVersion is the image version that the set would give a new VM, if the set names one. It is not stored, because the rules
+	// use it only straight after a reading.
 	ImageVersion string `json:"-"`
-	// Links are the IDs of the Azure resources that it names, or that its agent pool does. Only doctor asks for them, and they are not stored.
+	// Links are the IDs of the Azure resources that the set or its agent pool refers to. Only doctor needs them, so they are not
+	// stored.
 	Links []string `json:"-"`
 
 	Tags      map[string]string `json:"tags,omitempty"`
@@ -51,9 +53,9 @@ type Shape struct {
 	DiskType   string   `json:"diskType,omitempty"`
 	Spot       bool     `json:"spot,omitempty"`
 	Pinned     bool     `json:"pinned,omitempty"`  // its VMs must go on particular hardware, as in a placement group
-	Prepaid    bool     `json:"prepaid,omitempty"` // they go on reserved capacity or dedicated hosts, which have their quota already
+	Prepaid    bool     `json:"prepaid,omitempty"` // its VMs go on reserved capacity or dedicated hosts, which have already been charged to the quota
 	HostPrefix string   `json:"hostPrefix,omitempty"`
-	Digest     string   `json:"digest,omitempty"` // of whatever else the template is built from
+	Digest     string   `json:"digest,omitempty"` // a hash of the other inputs to the Node template, so that a change in them is noticed
 
 	Reservation string `json:"reservation,omitempty"` // the ID of its capacity reservation group, in lower case
 }
@@ -74,7 +76,7 @@ func (s Set) SameParent(other Set) bool {
 // Listing is the whole list of a set's instances.
 type Listing struct {
 	Instances []Instance
-	NoShrink  string // why Delete would refuse any of them for now, if it would
+	NoShrink  string // why the backend would refuse to delete any instance right now; empty if it would not
 	Outdated  bool   // some VM runs another version of the image than the set names
 	Cost      int    // calls taken from the set's request bucket; also set with an error
 	Remaining *int   // calls left in that bucket, if the last reply said; also set with an error

@@ -8,7 +8,7 @@ const (
 	SpotQuota     = "lowprioritycores"
 )
 
-// QuotaName spells a quota's name, or a text that has one, in one way. Azure varies its letter case and its spaces.
+// QuotaName normalizes a quota's name, or a text that contains one, because Azure varies the letter case and the spaces.
 func QuotaName(name string) string {
 	return strings.ToLower(strings.ReplaceAll(name, " ", ""))
 }

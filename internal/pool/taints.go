@@ -20,8 +20,8 @@ func IsStartupTaint(key string) bool {
 	}
 }
 
-// WithoutStartupTaints returns the template as it is once its Node has started. No pod tolerates such a taint, so
-// with it the pool would never seem to be of use.
+// WithoutStartupTaints returns a copy of the template that has no startup taints. Pods do not tolerate those taints, so the
+// autoscaler would otherwise conclude that a new Node from this pool could not run them.
 func (p Policy) WithoutStartupTaints(template *api.Template) *api.Template {
 	if template == nil {
 		return nil

@@ -23,11 +23,11 @@ const (
 // arrivals is what one decision has seen of the pool's new instances.
 type arrivals struct {
 	failure *api.Failure
-	refused int  // how many VMs that failure cost
+	refused int  // how many VMs the backend failed to create
 	outside bool // someone else asked for them
 	cameUp  int
-	// registered holds the instances that had had a Node before the decision. It is nil unless the last failure was a VM that never
-	// registered.
+	// registered says, for each instance, whether it had ever had a Node before this decision. The map is nil unless the pool's last
+	// failure was a VM that never registered.
 	registered map[pool.VM]bool
 }
 

@@ -25,8 +25,8 @@ func (r *Record) BlocksIncrease(env pool.Env, delta int) error {
 	if err := r.Snapshot(env).CheckPause(r.State.Pauses.Up.Shown(env, api.Up)); err != nil {
 		return err
 	}
-	// A pool that was not scalable may have been given bounds since the last reading. So that is no reason to refuse, and only the
-	// maximum is checked here.
+	// A pool that was not scalable may have been given bounds since the last reading, so that is no reason to refuse. A recent
+	// record of a scalable pool is trusted for the maximum, the pause and the hold.
 	if _, err := r.Snapshot(env).Scalable(); err == nil && env.Age(r.State.ObservedAt) < trustTime && !r.Schedule.NeedsRead() {
 		if err := r.Snapshot(env).CheckIncrease(delta); err != nil {
 			return err
@@ -58,8 +58,8 @@ func (r *Record) BlocksDelete(env pool.Env, victims []pool.Instance) error {
 	return cmp.Or(r.Throttle.Write.Err(env.Now), r.awaitTurn(env))
 }
 
-// awaitTurn returns why the backend cannot take a write, if the record is enough to tell. It is while our own operation is being
-// polled, and just after a reading.
+// awaitTurn returns why the backend cannot take a write now, or nil if it can or only a reading can tell. The record is trusted
+// only while one of our own operations is being polled, or just after a reading.
 func (r *Record) awaitTurn(env pool.Env) error {
 	s, recent := r.Snapshot(env), env.Age(r.State.ObservedAt) < trustTime && !r.Schedule.NeedsRead()
 	if s.Halted() || s.Repeating() || (len(s.Pollable()) == 0 && !recent) {
@@ -75,8 +75,8 @@ func (r *Record) BlocksList(env pool.Env, set pool.Set) error {
 	return pace.RetryAfter{Timer: pool.StartTimer(env.Now, wait)}.Err(env.Now)
 }
 
-// PutOff ends a reading whose list was blocked, and asks for another as soon as the bucket has room. A background read
-// keeps the set, if it has read that.
+// PutOff ends a reading that was not allowed to list the instances, and asks for another as soon as the rate limit has room. If
+// a background read has already fetched the set, PutOff stores that set.
 func (r *Record) PutOff(env pool.Env, lease pace.Lease, before pace.Schedule, set pool.Set) {
 	if r.Schedule.SkipList(lease, before) && set.ID != "" && !r.Schedule.ForRequest {
 		r.UpdateSet(env, lease, set) // size and tags need not wait for the instances

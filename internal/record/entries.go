@@ -15,7 +15,7 @@ import (
 
 // This file is the part of the recorder that writes the entries which `headcount history` shows.
 
-// earlier is the part of the record from before a decision that those entries need.
+// earlier holds the values from before a decision that the history entries are compared against.
 type earlier struct {
 	set                  pool.Set
 	observedAt, listedAt time.Time
@@ -30,7 +30,7 @@ type write struct {
 	delta      int
 	victims    []string
 	superseded bool
-	queued     bool // the request had its entry when it was queued
+	queued     bool // the request got its history entry when it was queued, so it needs no second one
 }
 
 func earlierOf(s *size.State) earlier {
@@ -74,7 +74,8 @@ func (r *Record) Notes(env pool.Env) []history.Note {
 	return notes
 }
 
-// journaled returns the Journal. A record from before there was one gets its stored size changes as the first notes.
+// journaled returns the record's Journal. If nothing has been written to it yet, as in a record of an older format, it starts
+// with notes made from the stored size changes.
 func (r *Record) journaled() history.Journal {
 	journal := r.Journal
 	if journal.Written == 0 {

@@ -30,7 +30,8 @@ func (r *Record) MatchNow(env pool.Env, snapshot nodes.Snapshot) {
 	}
 }
 
-// match is for a record that is going to be stored anyway, so it also drops what has expired.
+// match is takeSnapshot for a record that is going to be stored anyway. It also drops the expired marks, which are not worth a
+// write of their own.
 func (j *recorder) match(snapshot nodes.Snapshot) (moved bool) {
 	j.pool.Nodes.DropOldMarks(j.pool.Env)
 	return j.takeSnapshot(snapshot)

@@ -24,7 +24,7 @@ func (r *Record) ExpireQueued(env pool.Env) {
 
 // Gather returns a NotNow error if an increase that is part of a burst should be queued, and not written at once.
 func (r *Record) Gather(env pool.Env) error {
-	if s := r.Snapshot(env); !s.Traits().Serial || s.Halted() { // a halt may be over, which only a read can show
+	if s := r.Snapshot(env); !s.Traits().Serial || s.Halted() { // a halted pool is read at once, because only a reading can show that the halt is over
 		return nil
 	}
 	return size.NotNow("increases of pool %s are gathered into one operation", r.State.ID)

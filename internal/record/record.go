@@ -55,7 +55,8 @@ func New(id pool.ID) *Record {
 	return r
 }
 
-// Migrate implements ledger.Migrator. Up to format 5, the fields of these parts were all at the top level.
+// Migrate implements ledger.Migrator. Up to format 5, the fields of State, Kinds, Throttle, Template and Outbox were all at the
+// top level of the document.
 func (r *Record) Migrate(format int, value []byte) error {
 	var failures []error
 	if format <= 5 {

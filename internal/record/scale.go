@@ -11,10 +11,10 @@ import (
 // Request is one way of scaling a pool. A caller or a remedy makes it, and package handlers carries it out.
 type Request struct {
 	Actor   api.Actor // who asked; empty for a remedy
-	Async   bool      // it does not wait for the lease, since it is queued or can be
+	Async   bool      // the request does not wait for the lease, because it can be queued or tried again later
 	Grows   bool      // it is an increase, which can often do without the list of instances
 	Partial bool      // it takes as many instances as the quota has room for
-	Deletes bool      // it needs a live list of the Nodes
+	Deletes bool      // the request may delete instances, so it needs a live list of the Nodes
 
 	// Victims, if set, names the instances to delete. In a large pool only those are read, instead of the whole list.
 	Victims func(*Record) []pool.Instance

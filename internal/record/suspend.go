@@ -9,8 +9,9 @@ import (
 // suspendPause is how long after a refusal the Suspended condition is tried again.
 const suspendPause = 30 * time.Minute
 
-// TriesSuspending reports whether a pass should try to write Suspended conditions. If none is due, it reports whether there is
-// an old refusal to clear.
+// TriesSuspending reports whether a pass should work on the Nodes' Suspended conditions. The due argument says that some
+// condition needs writing, and then the answer is yes unless the cluster has refused recently. Otherwise it is yes only if an
+// old refusal must be cleared from the record.
 func (r *Record) TriesSuspending(env pool.Env, due bool) bool {
 	if !due {
 		return r.SuspendRefused.For > 0

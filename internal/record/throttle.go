@@ -16,17 +16,18 @@ const (
 	RejectionTime = 15 * time.Minute
 )
 
-// Throttle keeps a pool's calls within the backend's rate limits. The Schedule does that for its readings.
+// Throttle keeps a pool's writes, and its reads of single VMs, within the backend's rate limits. pace.Schedule does the same for
+// readings of the whole pool.
 type Throttle struct {
 	Write    pace.RetryAfter `json:"writeHold,omitzero"`  // the Retry-After of a throttled write
 	Resize   pace.RetryAfter `json:"resizeHold,omitzero"` // runs while the backend's bucket has no room for a change of capacity
 	Lookup   pace.RetryAfter `json:"lookupHold,omitzero"` // the Retry-After of a throttled read of one VM
-	Puts     pace.Bucket     `json:"puts,omitzero"`       // our changes of capacity, where the backend does not say how many are left
+	Puts     pace.Bucket     `json:"puts,omitzero"`       // counts our capacity writes to a Serial backend, which does not report how many are left
 	Rejected *Rejection      `json:"rejected,omitempty"`
 }
 
-// Rejection is a delete that the backend has rejected. The autoscaler asks again in each loop, so we answer with the same error
-// until a back-off has passed.
+// Rejection is a delete that the backend has rejected. The autoscaler asks again in each loop. So from the second rejection on,
+// we repeat the error without calling the backend until a back-off has passed.
 type Rejection struct {
 	Instances []string     `json:"instances"`
 	Failure   *api.Failure `json:"failure"`
@@ -50,7 +51,7 @@ func (t *Throttle) answered(s size.Snapshot, w size.Write, accepted pool.Accepta
 			t.Resize.Timer = pool.StartTimer(s.Now, pace.ResizeRefill)
 		}
 	case fault.Is(err, fault.Rejected):
-		last := &Rejection{Backoff: pool.Timer{For: 5 * time.Second}} // doubled, this outlasts one of the autoscaler's loops
+		last := &Rejection{Backoff: pool.Timer{For: 5 * time.Second}} // Backoff doubles this, so that the wait covers one of the autoscaler's 10-second loops
 		if again && s.Age(t.Rejected.Backoff.From) < RejectionTime {
 			last = t.Rejected
 		}

@@ -1,7 +1,7 @@
-// Package remedy is the seam for the writes that headcount starts by itself. Each has a package below this one, and
-// package handlers lists them. This package holds the retry policy that they all share. None of them does I/O.
+// Package remedy defines the interface and the shared retry policy of the remedies, which are the writes that headcount starts
+// by itself. Each remedy has a package below this one, and handlers/remedies.go lists them. No remedy does I/O.
 //
-// The first try comes 2 seconds after the need arose. Each try doubles the wait for the next, up to 5 minutes,
+// By default, the first try comes 2 seconds after the need arose. Each try doubles the wait for the next, up to 5 minutes,
 // whether it succeeds or not. A new need starts again from the shortest wait.
 package remedy
 
@@ -31,7 +31,7 @@ type Need struct {
 	Since time.Time
 	// Wait is how long the requests must wait for something other than the back-off and the backend's Retry-After.
 	Wait time.Duration
-	// Shortest and Longest, if set, replace the ends of the back-off.
+	// Shortest, if set, is the wait before the first try. Longest, if set, caps the later waits below the usual 5 minutes.
 	Shortest, Longest time.Duration
 	// Watch asks each sweep to list the instances, because a need can arise without any event or change of the set.
 	Watch bool

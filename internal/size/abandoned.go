@@ -22,7 +22,7 @@ func CreationFailed(i api.Instance) bool {
 	return i.Phase == api.Failed && i.Error != nil
 }
 
-// With adds up to n more of the pool's creation errors.
+// With returns a copy of the set that has up to n more of the pool's creation errors.
 func (a Abandoned) With(p api.Pool, n int) Abandoned {
 	more := Abandoned{}
 	maps.Copy(more, a)
@@ -34,7 +34,7 @@ func (a Abandoned) With(p api.Pool, n int) Abandoned {
 	return more
 }
 
-// Still returns those that are still creation errors in a newer view of the pool.
+// Still returns the abandoned instances that are still creation errors in a newer view of the pool.
 func (a Abandoned) Still(p api.Pool) Abandoned {
 	still := Abandoned{}
 	for _, instance := range p.Instances {

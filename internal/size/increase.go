@@ -18,13 +18,13 @@ type Increase struct {
 	Rewrites  bool     `json:"rewrites,omitempty"`  // To equals the capacity that was read, so the write may leave the ETag as it is
 	Lowers    bool     `json:"lowers,omitempty"`    // To is below that capacity, and so removes empty places
 	Spare     int      `json:"spare,omitempty"`     // how many VMs it may bring beyond the request
-	Parked    int      `json:"parked,omitempty"`    // how many of To stay parked, and so are left out of the number that is written
+	Parked    int      `json:"parked,omitempty"`    // how many parked VMs stay deallocated; To counts them, but the number sent to the backend does not
 	Image     string   `json:"image,omitempty"`     // the set's image version when it was decided
 	Repeats   int      `json:"repeats,omitempty"`   // how often it was sent again for lack of an answer
-	Reflected bool     `json:"reflected,omitempty"` // a reading has shown it
+	Reflected bool     `json:"reflected,omitempty"` // a reading has shown this write, or none needs to, so the size rules use the capacity that was read
 	Arrived   []string `json:"arrived,omitempty"`   // the instances that have replaced its placeholders
 	Queued    bool     `json:"fromQueue,omitempty"` // its placeholders stay in the queue until the backend accepts it
-	Despite   string   `json:"despite,omitempty"`   // what was wrong with the capacity that was read
+	Despite   string   `json:"despite,omitempty"`   // why the capacity that was read could not be trusted; see Disagreement
 }
 
 func (i Increase) accepted() bool {
@@ -76,7 +76,7 @@ func (f Fresh) PlanIncrease(request Receipt) (Plan, error) {
 	return f.planWrite(request, s.room(bounds)-request.Delta)
 }
 
-// planWrite plans a new write. RoomLeft is how far below its maximum the pool would be after the request.
+// planWrite plans a new write. The roomLeft argument is how many more instances would fit in the pool after the request.
 func (f Fresh) planWrite(request Receipt, roomLeft int) (Plan, error) {
 	s := f.state
 	// A victim's room is not free until the list shows that it is being deleted. Before that, its delete may still be queued or be
@@ -125,7 +125,7 @@ func increaseBy(s Snapshot, request Receipt) Increase {
 	// The backend starts its parked VMs first, and those have their places in the capacity already.
 	parked, doubtful := len(s.Parked()), failedParked(s)
 	if doubtful <= request.Delta {
-		parked, doubtful = parked+doubtful, 0 // if the backend counts them after all, the pool only grows by less
+		parked, doubtful = parked+doubtful, 0 // count failed parked VMs as parked; if that is wrong, the pool grows by less than was asked, never by more
 	}
 	to, spare := increasedCapacity(s, max(0, request.Delta-parked))
 	return Increase{
@@ -139,12 +139,12 @@ func increaseBy(s Snapshot, request Receipt) Increase {
 func answerIncrease(s Snapshot, n int, token string, err error) (facts []Fact) {
 	increase := s.Increases[n]
 	switch {
-	case err != nil && increase.Repeats > 0: // the error says nothing about the first try, which may even have caused it
+	case err != nil && increase.Repeats > 0: // this repeat failed, but the first try may have succeeded, and may even have caused the error
 	case err == nil && increase.accepted(): // a reading showed the write before its answer came
 		advance(s.Env, &s.Increases[n].Operation, api.Accepted, token)
 	case err == nil:
 		facts = acceptIncrease(s, &s.Increases[n], token)
-		// Only one write can succeed on an ETag, so the unanswered ones that had the same have failed.
+		// Only one write can match a given ETag, so any unanswered increase that used the same ETag has failed.
 		facts = append(facts, dropUnanswered(s, false, func(i Increase) bool { return i.ETag == increase.ETag && !increase.Rewrites })...)
 	default:
 		// A reading may have mistaken someone else's write for this one and stored its idempotency key, so the key is removed too.
@@ -167,7 +167,7 @@ func acceptIncrease(s Snapshot, increase *Increase, token string) []Fact {
 	s.Receipts.add(increase.Request)
 	s.WrittenImage = increase.Image
 	addPlaceholders(s, increase.Request.Delta-dequeue(s, nil, sentIn(*increase)), increase.ID)
-	// The number that we wrote leaves out the victims that are gone, and may refill the places of the others.
+	// The capacity that we wrote no longer counts the victims that are gone. New VMs may take the places of the other victims.
 	tell(s.Deletes.counted((*Victim).gone), capacityDropped)
 	tell(s.Deletes.counted(anyVictim), capacityWritten)
 	if increase.Restores() {

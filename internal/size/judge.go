@@ -106,8 +106,8 @@ func (j judge) errorOf(i pool.Instance, phase api.Phase) *api.Failure {
 	return nil
 }
 
-// spared reports whether the autoscaler will think that the instance is unregistered, although we would refuse to delete it as
-// such.
+// spared reports whether the autoscaler will see the instance as unregistered, although we would refuse to delete it on those
+// grounds.
 func (j judge) spared(i pool.Instance) bool {
 	unregistered := i.Node.Name == "" || i.Node.Mismatched
 	return unregistered && (i.Protected != "" || len(pool.LinksOf(i)) > 0 || (j.state.Disputed && j.outOfSight(i)))

@@ -14,7 +14,7 @@ type Kind interface {
 	// MayWrite returns nil if the backend can take a write now, and otherwise a NotNow error.
 	MayWrite(s Snapshot) error
 	// Landed reports whether a reading shows that an increase which got no answer took effect.
-	// Surplus says that the reading lists more new instances than were expected.
+	// The surplus argument says that the reading lists more new instances than were expected.
 	Landed(s Snapshot, increase Increase, surplus bool) bool
 
 	// The size rules call the next three so that the kind can keep its own stored state up to date.
@@ -66,7 +66,8 @@ func (Defaults) Hold(Snapshot) pool.Hold { return pool.Hold{} }
 // MayWrite implements Kind.
 func (Defaults) MayWrite(Snapshot) error { return nil }
 
-// Landed implements Kind. A write of the capacity that the set has already may leave the ETag as it is, so only new instances can show that one.
+// Landed implements Kind. A changed ETag normally shows that a write arrived. A write that repeats the set's current capacity
+// may leave the ETag unchanged, so only unexpected new instances can show that it took effect.
 func (Defaults) Landed(s Snapshot, increase Increase, surplus bool) bool {
 	written := s.Traits().ETag != increase.ETag
 	return (written && s.Capacity >= increase.To) || ((written || increase.Rewrites) && surplus)

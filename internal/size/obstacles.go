@@ -50,8 +50,8 @@ func instanceNames(s *State, match func(pool.Instance) bool) []string {
 	return names
 }
 
-// Live counts the instances that have not failed and are not being deleted. The capacity includes these, however Azure counts
-// the others.
+// Live counts the instances that have not failed and are not being deleted. A correct capacity always includes them, whereas
+// Azure may or may not count the others.
 func (s *State) Live() int {
 	return seq.Count(s.Instances, live)
 }

@@ -150,7 +150,8 @@ func ExpireQueued(s Snapshot) []Fact {
 	return append(facts, expireDeletes(s, late)...)
 }
 
-// TimelySince is when the oldest queued request came that is not overdue yet. It is zero if there is none.
+// TimelySince returns when the oldest request was queued, among those that have waited for less than QueueTime. It returns the
+// zero time if there is no such request.
 func TimelySince(s Snapshot) time.Time {
 	return earliest(seq.Filter(queueTimes(s.State), func(at time.Time) bool { return s.Age(at) < QueueTime }))
 }

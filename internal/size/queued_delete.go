@@ -85,8 +85,9 @@ func (f Fresh) SendQueuedDeletes(last int64) (*Write, []Fact, error) {
 	return w, facts, nil
 }
 
-// refuseQueued handles the backend's refusal of a queued delete. A single victim may be the cause, so each drained victim is
-// queued again on its own. The autoscaler asks again for the others by itself.
+// refuseQueued handles the backend's refusal of a queued delete. If the delete had several victims, one of them may be the
+// cause, so each drained victim is queued again on its own. Unregistered victims are dropped, because the autoscaler asks again
+// for those.
 func refuseQueued(s Snapshot, n int, why error) []Fact {
 	defer s.Deletes.prune()
 	d := &s.Deletes[n]
@@ -101,8 +102,9 @@ func refuseQueued(s Snapshot, n int, why error) []Fact {
 	return facts
 }
 
-// expireDeletes gives up an overdue delete if something other than the backend blocks it, such as a pause. It also gives up the
-// victims whose Nodes were never drained.
+// expireDeletes looks at the deletes that have been queued for QueueTime or longer. It drops all their victims if the pool is
+// paused, halted or no longer scalable. Otherwise it drops only the victims whose Nodes could still take pods when the delete
+// was asked for.
 func expireDeletes(s Snapshot, late error) (facts []Fact) {
 	_, err := s.writable()
 	barred := cmp.Or(err, s.CheckPause(s.PausedDown()))

@@ -70,8 +70,8 @@ func takeSet(s Snapshot, set pool.Set) {
 	shrinking := onlyShrinks(s, set)
 	switch {
 	case set.Capacity != nil:
-		// If the capacity has risen, someone has written it. If it is the same, but the set has changed since a victim went, someone may
-		// have.
+		// A capacity that has risen was written by someone, so new VMs may fill the places of our victims. The same may be true for the
+		// victims that are gone if the ETag has changed and the capacity has not dropped.
 		rose, stayed := *set.Capacity > s.latestCapacity(), *set.Capacity == s.Capacity && set.ETag != s.Set.ETag
 		tell(s.Deletes.counted(func(v *Victim) bool { return rose || (stayed && v.gone()) }), capacityWritten)
 		s.Capacity = max(0, *set.Capacity)
@@ -94,7 +94,8 @@ func takeSet(s Snapshot, set pool.Set) {
 	}
 }
 
-// forget drops all that was about the earlier set, when the pool's set is deleted, replaced or out of scope.
+// forget drops the state that belonged to the pool's set. It is called when that set is deleted, is replaced or leaves our
+// scope.
 func forget(s Snapshot) {
 	s.Capacity, s.Unwanted, s.ListedAt, s.NoShrink = 0, 0, time.Time{}, ""
 	s.Instances, s.Increases, s.Deletes, s.Placeholders, s.Queued = nil, nil, nil, nil, nil

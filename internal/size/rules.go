@@ -11,7 +11,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// This file has every sum that decides a size. Three facts about Azure shape them:
+// This file has all the arithmetic that decides a size. Three facts about Azure shape it:
 //
 //   - Given a capacity below the number of its VMs, a scale set removes some, and chooses which.
 //   - The capacity that it reports can lag behind a delete, can leave out failed VMs, and can be plainly wrong.
@@ -19,7 +19,7 @@ import (
 //     One that fails may never be listed, and may leave its place in the capacity.
 //
 // None of that holds where a controller makes the instances match the capacity exactly; see Traits.Replaces.
-// Set.Busy means that the set is Updating.
+// For a scale set, Set.Busy means that its provisioning state is Updating.
 //
 // A victim is an instance that we are deleting, and it is counted for as long as the capacity still includes it.
 // The members of a set are the VMs, listed or not, that the backend takes to be part of a capacity that is written.
@@ -37,7 +37,8 @@ func (s *State) Expected() int {
 	return s.staying() + len(s.Placeholders) + len(s.Queued)
 }
 
-// latestCapacity is the capacity that we last wrote, or the one last read if that reading came later.
+// latestCapacity returns the highest capacity among our accepted increases that no reading has shown yet. If there is no such
+// increase, it returns the capacity that was last read.
 func (s *State) latestCapacity() int {
 	written := 0
 	for _, increase := range s.Increases {
@@ -81,16 +82,16 @@ func (s *State) Coming() int {
 	return seq.Count(s.Phases(), func(p api.Phase) bool { return p == api.Pending }) + seq.Count(s.Placeholders, Placeholder.pending)
 }
 
-// Held counts the VMs that take cores from the quota, or are about to. Deallocated ones do. A VM
-// that has failed and does not run is left out, since Azure may never have given it any.
+// Held counts the VMs that take cores from the quota, or are about to. That includes deallocated VMs. It leaves out a failed VM
+// that is not running and never had a Node, because Azure may never have given that VM any cores.
 func (s *State) Held() int {
 	return seq.Count(s.Instances, func(i pool.Instance) bool { return i.State != pool.StateFailed || mayBeRunning(i) || i.HadNode }) +
 		seq.Count(s.Placeholders, Placeholder.pending)
 }
 
 // members returns the fewest and the most members that the set can have. The two differ while it is unclear whether a VM is
-// being created or deleted. Writing less than the most could remove a VM. Writing one more than the most could bring several, if
-// the fewest is the truth.
+// being created or deleted. A capacity below most could remove a VM, so an increase adds its delta to most. If the set really
+// has only least members, that write brings most-least more VMs than were asked for.
 func (s Snapshot) members() (least, most int) {
 	capacity := s.latestCapacity()
 	if s.Traits().Replaces {
@@ -152,7 +153,9 @@ func increasedCapacity(s Snapshot, delta int) (to, spare int) {
 	return to, to - least - delta
 }
 
-// mayOverbuild is the one exception to "no more than was asked". It keeps a delete that hangs from stopping all growth.
+// mayOverbuild reports whether an increase may bring spare VMs, which is the one exception to the promise of no more VMs than
+// were asked for. It allows them once a delete has hung for lagTime, because that delete would otherwise stop all growth. The
+// spare VMs must not outnumber the requested ones, and must fit under the maximum.
 func mayOverbuild(s Snapshot, delta, spare, roomLeft int) bool {
 	late := func(d Delete) bool { return d.Stage == api.Accepted && s.Age(d.At) >= lagTime && len(d.Names()) > 0 }
 	hangs := slices.ContainsFunc(s.Deletes, late) ||

@@ -9,7 +9,7 @@ import (
 )
 
 // Snapshot is a pool's State, together with the time, the settings and the rules of the pool's Kind.
-// It is made for one decision, which changes the State through it.
+// Each decision makes its own Snapshot. State is a pointer, so the decision's changes reach the pool's record.
 type Snapshot struct {
 	*State
 	pool.Env

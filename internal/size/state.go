@@ -22,7 +22,7 @@ type State struct {
 	Nodes nodes.Matching `json:"nodes,omitzero"`
 
 	Capacity     int          `json:"capacity"`             // as the backend last stated it
-	ListedETag   string       `json:"listedETag,omitempty"` // the set's ETag when it was last listed, or after increases of ours since then
+	ListedETag   string       `json:"listedETag,omitempty"` // the set's ETag at the last list, carried forward by our own increases, so that other writes stand out
 	Increases    []Increase   `json:"increases,omitempty"`
 	Deletes      Deletes      `json:"deletes,omitempty"`
 	Placeholders Placeholders `json:"placeholders,omitempty"`

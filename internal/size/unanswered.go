@@ -41,15 +41,15 @@ func (s Snapshot) Repeating() bool {
 	return nextRepeat(s) >= 0
 }
 
-// nextRepeat returns the index of that increase, or -1.
+// nextRepeat returns the index of a queued increase that got no answer and can be sent again, or -1.
 func nextRepeat(s Snapshot) int {
 	return slices.IndexFunc(s.Increases, func(i Increase) bool {
 		return i.Queued && repeatable(s, i) && seq.Count(s.Queued, sentIn(i)) == i.Request.Delta
 	})
 }
 
-// awaitRepeat makes a delete wait for that repeat. The delete would change the ETag, and then nobody could ever tell whether the
-// increase took effect.
+// awaitRepeat makes a delete wait until an unanswered increase has been sent again. The delete would change the ETag, and then
+// nobody could ever tell whether the increase took effect.
 func awaitRepeat(s Snapshot) error {
 	if s.Repeating() && s.PausedUp() == nil {
 		return NotNow("an increase of pool %s got no answer, and is sent again first", s.ID)
@@ -96,8 +96,8 @@ func settleUnanswered(s Snapshot, unexpectedArrivals bool) (facts []Fact) {
 	return append(facts, dropUnanswered(s, false, func(i Increase) bool { return s.Age(i.At) > doubtTime && !s.Traits().InFlux })...)
 }
 
-// outdates reports whether a write that was decided on this ETag can no longer change the capacity beyond what the reading
-// shows.
+// outdates reports whether the pool has moved on from this ETag, and the backend is not InFlux. A write that used the ETag has
+// then either shown in the reading, or will never take effect.
 func outdates(s Snapshot, etag string) bool {
 	return s.Traits().ETag != etag && !s.Traits().InFlux
 }

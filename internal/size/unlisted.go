@@ -9,14 +9,14 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// Listing a set of 1,000 VMs takes ten calls from a bucket of 30. So a request reads only the set and uses the stored list,
-// unless something suggests that the list has changed in a way that matters to the request.
+// Listing a set of 1,000 VMs takes ten calls, and Azure's rate limit allows a burst of 30. So a request reads only the set and
+// uses the stored list, unless something suggests that the list has changed in a way that matters to the request.
 
 const (
 	// maxLookUps is the most victims that a delete reads one by one. For more, it lists the set.
 	maxLookUps = 50
-	// maxListAge is the oldest list that a request may use. Each request interrupts the background's list, so a stream of them could
-	// otherwise hide a failed VM for good.
+	// maxListAge is how old the stored list may be for a request to use it while our writes are under way. Each request interrupts
+	// the background read, so without this limit a stream of requests could hide a failed VM for good.
 	maxListAge = 3 * time.Minute
 )
 
@@ -54,14 +54,14 @@ func addsUp(s *State) bool {
 	return s.Live() == s.Standing() && s.Standing()+len(s.Placeholders) == s.latestCapacity()
 }
 
-// MayGrowUnlisted reports whether an increase can do without the list. An asynchronous one that will be queued anyway always
-// can.
+// MayGrowUnlisted reports whether an increase can do without listing the instances. The patient argument says that the request
+// is asynchronous. Such a request also needs no list if the set is unchanged and the request is going to be queued anyway.
 func MayGrowUnlisted(s Snapshot, set pool.Set, patient bool) bool {
 	return growsSafely(s, set) || (patient && s.Visible() && s.Set.Same(set) && mustWait(s))
 }
 
-// mustWait reports whether the stored list says that the queued increases could bring spare VMs. Background reads will show when
-// that is over.
+// mustWait reports whether, going by the stored list, the queued increases must wait because they could bring spare VMs. The
+// request need not list the set to find out more, because background reads will show when the wait is over.
 func mustWait(s Snapshot) bool {
 	delta := max(1, s.Unsent())
 	spare := increaseBy(s, Receipt{Delta: delta}).Spare
@@ -109,7 +109,8 @@ func wellAbove(s *State, bounds pool.Bounds, victims int) bool {
 	return bounds.Min == 0 || sound-victims > bounds.Min
 }
 
-// checkMargin repeats the test of wellAbove once the live list of the Nodes is known.
+// checkMargin repeats the wellAbove test for a delete that skipped the list of instances. The first test used the stored
+// readiness of the Nodes, and this one uses the live list.
 func (f Fresh) checkMargin(victims int) error {
 	if bounds, err := f.state.Scalable(); err == nil && f.skippedList && !wellAbove(f.state.State, bounds, victims) {
 		return NotNow("pool %s is near its minimum, so it must be listed first", f.state.ID)
@@ -117,7 +118,8 @@ func (f Fresh) checkMargin(victims int) error {
 	return nil
 }
 
-// Named returns the instances that the nodes mean, or nil if one of them is neither listed nor a placeholder.
+// Named returns the instances that the node references point to. It returns nil if any reference is neither a listed instance
+// nor a placeholder.
 func Named(s *State, refs []api.NodeRef) []pool.Instance {
 	var named []pool.Instance
 	find := s.finder()

@@ -17,7 +17,7 @@ type Victim struct {
 	goneAt time.Time
 }
 
-// victimKind is the state that the instance was in when we asked the backend to delete it.
+// victimKind says what sort of instance a victim was when its delete was asked for.
 type victimKind int
 
 const (
@@ -27,8 +27,8 @@ const (
 	deallocated // no caller asked for the delete; the pool's options did
 )
 
-// victimState says whether the victim is still listed, and whether the capacity still counts it. Overwritten means that the
-// capacity counts it, but has been written since, so a new VM may have taken its place.
+// victimState says whether the victim is still listed, and whether the capacity still counts it. In the two Overwritten states,
+// the capacity still counts the victim but has been written since the delete, so a new VM may have taken the victim's place.
 type victimState int
 
 const (

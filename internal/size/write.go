@@ -133,7 +133,7 @@ func (s *State) Pollable() []*pool.Operation {
 	return seq.Filter(s.Operations(), func(o *pool.Operation) bool { return o.Token != "" && o.Outcome.Status == pool.InProgress })
 }
 
-// Outcomes returns how operations have ended that no reading has followed yet.
+// Outcomes returns the results of the operations that a poll has found finished, and that no reading has settled yet.
 func (s *State) Outcomes() map[int64]pool.Progress {
 	outcomes := map[int64]pool.Progress{}
 	for _, o := range s.Operations() {

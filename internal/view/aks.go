@@ -33,7 +33,8 @@ func (l *list) aks() {
 	}
 }
 
-// restoreAdvice names a command that writes the count. Two are needed, because the CLI refuses to scale a pool to the count that it already shows.
+// restoreAdvice names a command that writes the agent pool's count. That is normally az aks nodepool scale. But that command
+// refuses the count that AKS already shows, so in that case the advice is az aks nodepool update.
 func restoreAdvice(s size.Snapshot) string {
 	count := max(0, s.Live()-len(s.Parked()))
 	if s.Set.AgentPool.System {

@@ -13,7 +13,8 @@ import (
 	"headcount.dev/headcount/internal/supply"
 )
 
-// failureWarningTime is how long a pool reports a failed scale-up that no other follows. It is the autoscaler's longest back-off.
+// failureWarningTime is the longest that a pool goes on reporting its last failed scale-up. It equals the autoscaler's longest
+// back-off.
 const failureWarningTime = 30 * time.Minute
 
 // reach returns the largest size that the pool can have now. If that is below the maximum, it also returns what limits it.

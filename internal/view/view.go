@@ -19,7 +19,7 @@ import (
 	"headcount.dev/headcount/internal/text"
 )
 
-// Pool returns the pool as the routes show it. The offer says how much quota and capacity are left for the pool.
+// Pool returns the pool as the routes show it. The headroom says how many more VMs the quota and any shortage allow the pool.
 func Pool(env pool.Env, r *record.Record, headroom supply.Headroom) api.Pool {
 	s := r.Snapshot(env)
 	options := s.Options()
@@ -63,8 +63,8 @@ func add(view *api.Pool, problem api.Problem) {
 	view.Problems, view.Warnings = append(view.Problems, problem), append(view.Warnings, problem.Message)
 }
 
-// With returns the pool with a problem that is not in its record, because a job has found it or the store has it.
-// If it is unknown since when the problem has lasted, it is dated by the pool's last reading.
+// With returns the pool with one more problem that is not in its record, such as one that a job has found or a store that cannot
+// be written. If since is zero, the problem is dated by the pool's last reading.
 func With(view api.Pool, notice api.Notice, since time.Time) api.Pool {
 	add(&view, api.Problem{Reason: notice.Reason, Message: notice.Message, Since: cmp.Or(since, view.ObservedAt)})
 	switch notice.Reason {

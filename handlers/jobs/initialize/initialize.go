@@ -105,7 +105,8 @@ func (j Job) Run(ctx context.Context, run *handlers.JobRun) (result handlers.Job
 	return result, nil
 }
 
-// lastingCause hides a passing fault's words: they change from try to try, and each wording would be a new Event.
+// lastingCause returns the cause to show in the Node's notice. The text of a temporary fault changes from try to try, so a fixed
+// sentence takes its place and the notice stays the same.
 func lastingCause(err error) string {
 	if fault.Is(err, fault.Refused) || fault.Is(err, fault.Disabled) {
 		return err.Error()
@@ -113,7 +114,7 @@ func lastingCause(err error) string {
 	return "looking up its instance or writing to it keeps failing; the log says how"
 }
 
-// initializeAll returns, by UID, why each Node that still has the taint does.
+// initializeAll tries to initialize each of the Nodes. It returns each Node's error by UID, which is nil after a success.
 func (j Job) initializeAll(ctx context.Context, run *handlers.JobRun, tainted []*nodes.Node) (map[string]error, error) {
 	records, err := recordsFor(ctx, run, tainted)
 	if err != nil {
@@ -150,7 +151,8 @@ func (j Job) initializeAll(ctx context.Context, run *handlers.JobRun, tainted []
 	return failed, run.NodesChanged(ctx, slices.Sorted(maps.Keys(served)))
 }
 
-// recordsFor returns the records, after reading again the pools that may hold a Node which none lists.
+// recordsFor returns the pools' records. If a tainted Node matches no stored instance, it first rereads the pools that the Node
+// could belong to, because the VM may be newer than their last list.
 func recordsFor(ctx context.Context, run *handlers.JobRun, tainted []*nodes.Node) ([]*record.Record, error) {
 	records, err := run.Records(ctx)
 	if err != nil {

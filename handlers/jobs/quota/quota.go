@@ -31,8 +31,8 @@ func (j Job) Run(ctx context.Context, run *handlers.JobRun) (handlers.JobResult,
 	return handlers.JobResult{Notices: notices}, err
 }
 
-// AddUnscaled gives an overview the quota of every scale set, since the stored supply has only those that headcount scales.
-// It stores nothing. ReadStatus, which may be nil, gives the maximums that another autoscaler goes by.
+// AddUnscaled gives an overview the quota of every scale set, since the stored supply has only those that headcount scales. It
+// stores nothing. The readStatus function, which may be nil, supplies the maximum sizes that another autoscaler uses.
 func (j Job) AddUnscaled(ctx context.Context, run *handlers.JobRun, overview *api.Overview, readStatus func(context.Context) (autoscaler.Status, error)) error {
 	if !slices.ContainsFunc(overview.Preview().Pools, func(p api.Pool) bool { return !p.Scalable && pool.IsScaleSet(p.Resource) }) {
 		return nil

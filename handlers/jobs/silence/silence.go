@@ -15,10 +15,11 @@ import (
 	"headcount.dev/headcount/internal/reason"
 )
 
-// Job keeps a notice from when the calls stop until the next one.
+// Job reports a notice from the time that the autoscaler's calls stop until it calls again.
 type Job struct {
 	Calls autoscaler.Calls
-	// Relayed, if the agent passes the calls on, says when it last told of one. It reports false if that could not be read.
+	// Relayed is set if the agent relays the autoscaler's calls. It returns the time of the last call that the agent reported, or
+	// false if that time could not be read.
 	Relayed func() (at time.Time, known bool)
 }
 

@@ -63,7 +63,8 @@ func (j Job) unmatchedFilter(seen handlers.Swept) []api.Notice {
 	return []api.Notice{notice("HEADCOUNT_DISCOVERY_TAGS", fmt.Sprintf("No scale set has the tags %s. %s", strings.Join(tags, ","), fix))}
 }
 
-// unmatchedBounds also returns the graces that run, since Cluster API's pools are found later than scale sets.
+// unmatchedBounds returns a notice for each name in Bounds that matches no pool, and the grace timers to store. A name gets a
+// grace period unless its group has been listed, because Cluster API's pools are found later than scale sets.
 func (j Job) unmatchedBounds(run *handlers.JobRun, before map[string]pool.Timer) (notices []api.Notice, graces map[string]pool.Timer) {
 	seen, now, graces := run.Swept, run.Env().Now, map[string]pool.Timer{}
 	for _, name := range slices.Sorted(maps.Keys(j.Bounds)) {
@@ -84,7 +85,7 @@ func (j Job) unmatchedBounds(run *handlers.JobRun, before map[string]pool.Timer)
 func boundsFix(run *handlers.JobRun, name string) string {
 	seen, id := run.Swept, pool.ID(name)
 	pools := seen.IDs(func(set pool.Set) bool { return !set.Excluded })
-	// AKS, for one, names the set of node pool gpu aks-gpu-12345678-vmss.
+	// A user may have given a node pool's name, such as gpu, whereas AKS calls its scale set aks-gpu-12345678-vmss.
 	alike := seen.IDs(func(set pool.Set) bool { return !set.Excluded && strings.Contains(set.ID.Name(), id.Name()) })
 	switch {
 	case slices.ContainsFunc(seen.Sets, func(set pool.Set) bool { return named(set, name) && isScaleSet(set) }):

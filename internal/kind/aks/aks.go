@@ -1,7 +1,7 @@
 // Package aks is the kind of pool whose scale set belongs to an AKS agent pool, and is written through that.
 //
-// The sums of package size hold for the agent pool's count as they do for a capacity. They go by the scale set and
-// its instances, because the count that AKS shows may be a goal that it never reached. What differs is when to write:
+// The arithmetic of package size applies to an agent pool's count just as it does to a scale set's capacity. It uses the scale
+// set and its instances, because the count that AKS shows may be a goal that AKS never reached. What differs is when to write:
 //
 //   - AKS runs one operation on a pool at a time, so a write waits for its turn.
 //   - A write reconciles the whole pool, and can resume a failed upgrade. So an unfinished upgrade is a hold.
@@ -85,8 +85,8 @@ func writing(s size.Snapshot) bool {
 	return len(s.Increases) > 0 || slices.ContainsFunc(s.Deletes, func(d size.Delete) bool { return d.Stage == api.Sent || d.Token != "" })
 }
 
-// Landed implements size.Kind. An upgrade creates VMs too, so new instances prove nothing here,
-// and while the pool is halted no number does.
+// Landed implements size.Kind. New instances do not prove that the increase took effect, because an upgrade creates VMs too.
+// While the pool is halted, as it is during an upgrade, neither the capacity nor the count proves it.
 func (*Kind) Landed(s size.Snapshot, increase size.Increase, _ bool) bool {
 	agent := s.Set.AgentPool
 	return agent.ETag != increase.ETag && !agent.Unread && !s.Halted() && max(s.Capacity, agent.Count, s.Standing()) >= increase.To
@@ -102,7 +102,7 @@ func (k *Kind) BeforeReading(s size.Snapshot, next pool.Set) {
 	case agent.Unread && last.Unread:
 	case agent.Unread && last.Exists() && s.Hold().Why == "":
 		k.BusySince = s.Now
-	case !agent.Busy: // a pool that had a hold, or was never read, gets no grace time
+	case !agent.Busy: // AKS is idle; or it is unread and the pool gets no grace time, since it had a hold or was never read
 		k.BusySince = time.Time{}
 	case k.BusySince.IsZero() || agent.ETag != last.ETag:
 		k.BusySince = s.Now

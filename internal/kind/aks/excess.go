@@ -11,13 +11,14 @@ import (
 // write, whoever makes it. This file remembers that. The remedy in package restore sets the count back.
 
 const (
-	// MaxRestoreTries is how often headcount tries that before it leaves the count to a person.
+	// MaxRestoreTries is how many times headcount tries to set the count back before it leaves that to a person.
 	MaxRestoreTries = 5
 	// restoreTime is longer than all those tries take.
 	restoreTime = 32 * time.Minute
 )
 
-// Excess is what a failed scale-up of ours has left in AKS's count. AKS does not show how much that is, so only a write ends it.
+// Excess records that a failed scale-up of ours may have left AKS's count too high. AKS does not show by how much, so a reading
+// does not normally clear it. A successful write of the count does.
 type Excess struct {
 	Since time.Time `json:"since"` // when the scale-up failed
 	Tries int       `json:"tries,omitempty"`

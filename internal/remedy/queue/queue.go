@@ -19,7 +19,8 @@ type Remedy struct{}
 // Name implements remedy.Remedy.
 func (Remedy) Name() string { return "queue" }
 
-// Need implements remedy.Remedy. It asks for nothing while the requests wait for something whose end a reading will show.
+// Need implements remedy.Remedy. It makes no request while the pool is paused or the backend is busy, because a later pass will
+// see that end and ask again.
 func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 	s := rec.Snapshot(env)
 	if need.Since = s.QueuedSince(); need.Since.IsZero() || !env.Scaling {
@@ -30,7 +31,7 @@ func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 		need.Since, need.Longest = since, longestWait
 	}
 
-	// During a halt the read is worth making too. It fails the increases, so that the autoscaler turns to another pool.
+	// The request is also made during a halt. It then fails the queued increases, so that the autoscaler turns to another pool.
 	if s.PausedUp() == nil && (s.Repeating() || (s.Unsent() > 0 && (s.MayWrite() == nil || s.Halted()))) {
 		need.Requests = []record.Request{{Async: true, Grows: true, Partial: true, Blocked: (*record.Record).BlocksResize, Decide: sendIncreases}}
 	}

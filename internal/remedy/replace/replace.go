@@ -15,7 +15,7 @@ import (
 
 const (
 	longestWait = time.Minute
-	// evictionTime is how long an eviction says something about the supply of spot VMs.
+	// evictionTime is how long an eviction counts as evidence that spot VMs are in short supply.
 	evictionTime = 5 * time.Minute
 )
 
@@ -102,8 +102,8 @@ func mayBeEvicted(i pool.Instance) bool {
 	return i.State != pool.StateDeleting && !mustStay(i) && !i.Node.Ready && (i.Deallocated || i.Node.Name != "")
 }
 
-// mustStay reports whether an instance is protected, or its Node has scale-down disabled. The record holds that
-// annotation only for a Node with the VM's own providerID, so any other Node that could be the VM keeps it too.
+// mustStay reports whether an instance is protected, or may have a Node with scale-down disabled. The record holds that
+// annotation only for a Node with the VM's own providerID. So the instance also stays if any other Node could be running on it.
 func mustStay(i pool.Instance) bool {
 	return i.Protected != "" || i.Node.Kept || i.Node.Mismatched || len(i.OtherNodes) > 0
 }

@@ -39,7 +39,8 @@ func (Remedy) Need(env pool.Env, rec *record.Record) remedy.Need {
 	}
 }
 
-// due reports whether a try is needed and safe. It is never safe beside deallocated VMs that the write would replace.
+// due reports whether a try is needed and safe. A try is never safe while the pool has deallocated VMs that AKS would delete at
+// the next write of the count.
 func due(s size.Snapshot, excess *aks.Excess) bool {
 	if excess == nil || excess.Tries >= aks.MaxRestoreTries || len(aks.Doomed(s)) > 0 {
 		return false
