@@ -15,7 +15,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Lister lists Nodes straight from the API server, in a list that begins after the call.
+// Lister lists Nodes straight from the API server. Each list begins after the call, and never comes from a cache.
 type Lister interface {
 	ListNodes(ctx context.Context) (nodes.List, error)
 	// ListNode returns an empty list if there is no such Node.
@@ -34,7 +34,7 @@ type Cluster struct {
 	head  atomic.Pointer[head] // from the last read of the Nodes, or nil if the store failed then
 }
 
-// Install wraps the Cluster of deps in a roster, which is kept in their Store. It makes no call.
+// Install wraps deps.Cluster in a roster, which is kept in deps.Store. It does no I/O.
 func Install(deps *jobs.Deps, config handlers.Config, lister Lister) {
 	store := ledger.Watch(deps.Store, deps.Clock.Now)
 	c := &Cluster{
@@ -102,7 +102,8 @@ func (c *Cluster) Heartbeat(ctx context.Context) (handlers.Heartbeat, error) {
 	return handlers.Heartbeat{At: h.HeardAt, Recent: !h.agentSilent(c.env()), CalledAt: h.CalledAt, AwaitedSince: h.AwaitedSince}, err
 }
 
-// calledAt is the Heartbeat's CalledAt without a call, for a sweep that has just read the Nodes.
+// calledAt returns Heartbeat's CalledAt from the last read of the roster, so a sweep that has just read the Nodes need not read
+// the store again.
 func (c *Cluster) calledAt() (at time.Time, known bool) {
 	if h := c.head.Load(); h != nil {
 		return h.CalledAt, true

@@ -29,16 +29,16 @@ func shardKey(n int) string { return fmt.Sprintf("%sshards/%02d", prefix, n) }
 // readers is how many shards are fetched at once.
 const readers = 16
 
-// silenceTime is three of the agent's heartbeats.
+// silenceTime is how long the agent may send no heartbeat before it counts as silent. That is three heartbeats.
 const silenceTime = 90 * time.Second
 
-// head says how far the shards can be trusted.
+// head is the stored document that says whether the shards are complete and current.
 type head struct {
-	Token    string    `json:"token,omitempty"` // of the agent's last heartbeat
+	Token    string    `json:"token,omitempty"` // from the agent's last heartbeat; it changes when the agent restarts or drops a change
 	HeardAt  time.Time `json:"heardAt,omitzero"`
-	CalledAt time.Time `json:"calledAt,omitzero"` // when a heartbeat last told of the autoscaler's calls
+	CalledAt time.Time `json:"calledAt,omitzero"` // when a heartbeat last said that the autoscaler is calling
 	Doubts   int       `json:"doubts,omitempty"`  // how often the API server could not be read
-	Version  uint64    `json:"version"`           // of the last whole list
+	Version  uint64    `json:"version"`           // the resourceVersion of the last list of all Nodes
 	Renewal  renewal   `json:"renewal,omitzero"`
 
 	AwaitedSince time.Time `json:"awaitedSince,omitzero"` // since when the agent has served an autoscaler that has never called
@@ -122,7 +122,7 @@ func (r *snapshot) count() (count int) {
 	return count
 }
 
-// outruns reports whether a list that began after this snapshot is older all the same. Then the cluster has
+// outruns reports whether a list has a lower resourceVersion than this snapshot, although it began later. Then the cluster has
 // been restored from a backup or replaced, and the roster's versions mean nothing.
 func (r *snapshot) outruns(list nodes.List) bool {
 	return list.Version < r.Version || slices.ContainsFunc(r.shards[:], func(s shard) bool { return list.Version < s.newest })
@@ -132,7 +132,7 @@ func (r *snapshot) intents() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.versions)), func(key string) bool { return !strings.HasPrefix(key, intentPrefix) })
 }
 
-// cache holds the last snapshot, so that the next reads only the documents that have changed.
+// cache holds the last snapshot, so that the next load reads only the documents that have changed.
 type cache struct {
 	store ledger.Store
 	turn  chan struct{} // a lock whose wait can be cancelled
@@ -164,7 +164,7 @@ func (c *cache) catchUp(ctx context.Context, r *snapshot) (err error) {
 		if r.head, err = ledger.ReadOrZero[head](ctx, c.store, headKey); err != nil {
 			return err
 		}
-		// The head vouches for the shards, so they must be listed after it was read.
+		// The head says that the shards are current, which is true only of shards that are listed after it was read.
 		if r.versions, err = c.store.List(ctx, prefix); err != nil {
 			return err
 		}

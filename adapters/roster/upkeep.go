@@ -22,9 +22,9 @@ import (
 // This file keeps the roster current: from the Nodes that events name, from our own writes, and from whole lists.
 
 const (
-	// fewNames is how many Nodes are always read one by one.
+	// Up to fewNames Nodes are read one by one, however small the cluster is.
 	fewNames = 100
-	// intentTime outlasts a pass.
+	// intentTime is the age at which another pass may delete an intent. It is longer than any pass takes.
 	intentTime = 5 * time.Minute
 )
 
@@ -61,7 +61,7 @@ func (c *Cluster) readNamed(ctx context.Context, triggers []events.Trigger) erro
 	}
 	var names []string
 	for _, t := range triggers {
-		// An agent that starts names every Node. The next sweep lists them all, so only the unknown ones are read now.
+		// When the agent starts, it sends an event for every Node. The next sweep lists them all, so only the unknown ones are read now.
 		if _, known := stored.shards[nodes.ShardOf(t.Node)].Nodes[t.Node]; t.Kind == events.Node && (!t.Listed || !known) {
 			names = append(names, t.Node)
 		}
@@ -69,7 +69,7 @@ func (c *Cluster) readNamed(ctx context.Context, triggers []events.Trigger) erro
 	return c.reread(ctx, stored, names)
 }
 
-// reread brings the roster up to date on some Nodes. An empty name may be any Node.
+// reread reads the named Nodes again, and stores them. An empty name stands for any Node, so it causes a list of all Nodes.
 func (c *Cluster) reread(ctx context.Context, stored *snapshot, names []string) error {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) <= max(fewNames, stored.count()/4) && !slices.Contains(names, "") {
@@ -88,7 +88,7 @@ func (c *Cluster) reread(ctx context.Context, stored *snapshot, names []string) 
 	return c.storeAll(ctx, stored, list, true)
 }
 
-// listEach stops at the first failure, since the other names would wait for the same one.
+// listEach reads each named Node. It stops at the first failure, because the other reads would only wait and fail in the same way.
 func (c *Cluster) listEach(ctx context.Context, names []string) (map[string]nodes.List, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -121,8 +121,9 @@ func (c *Cluster) storeEach(ctx context.Context, lists map[string]nodes.List) er
 	})
 }
 
-// storeAll takes in a whole list that began after the snapshot before. It skips the shards that have no news, unless it
-// is to renew the roster: then each gets the list's version, so that no slower pass can put an older Node there.
+// storeAll stores a list of all Nodes. The argument before is the roster as it was read before that list began. storeAll skips
+// the shards that have not changed, unless renew is true. Then every shard gets the list's version, so that a slower pass
+// cannot store an older Node in it.
 func (c *Cluster) storeAll(ctx context.Context, before *snapshot, list nodes.List, renew bool) error {
 	stored, err := c.cache.load(ctx)
 	if err != nil {
@@ -194,7 +195,8 @@ func (c *Cluster) followUp(ctx context.Context, i *intent) error {
 	return c.reread(ctx, stored, i.Names)
 }
 
-// followUpIntents does what a pass that crashed did not. An intent stays for as long as its pass may still be writing.
+// followUpIntents reads the Nodes of each stored intent again, in case its pass has crashed. It keeps an intent for as long as
+// that pass may still be writing.
 func (c *Cluster) followUpIntents(ctx context.Context, keys []string) error {
 	for _, key := range keys {
 		doc, err := ledger.OpenOrZero[intent](ctx, c.store, key)

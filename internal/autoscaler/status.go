@@ -40,7 +40,7 @@ type Status struct {
 type Group struct {
 	Target, Max int
 	BackedOff   bool
-	Why         string // its own reason for the back-off; the text format has none
+	Why         string // the autoscaler's reason for the back-off; the text format has none
 }
 
 // Stale reports whether the status is too old, or too far in the future, to describe the present.

@@ -34,7 +34,7 @@ func Differs(env pool.Env, g Group, rec *record.Record) bool {
 	return g.Target > rec.State.Capacity || g.Target < rec.State.Capacity-left
 }
 
-// Follow returns the drift after another status in which the target differs. A new target restarts the clock, because in a busy
+// Follow updates the drift from a further status in which the target differs. A new target resets Since, because in a busy
 // pool the autoscaler's cache may only be lagging.
 func (d Drift) Follow(at time.Time, g Group) Drift {
 	if d.Since.IsZero() || d.Target != g.Target || at.Before(d.Since) {
@@ -104,7 +104,7 @@ func QuotaLeft(quotas []api.Quota, vms int) string {
 	return fmt.Sprintf("the quota %s in %s has %d of its %d cores left, and each VM takes %d", q.Name, q.Region, max(0, q.Limit-q.Used), q.Limit, (q.AtMaximum-q.Used)/vms)
 }
 
-// notice has a fixed topic, so that a change in the numbers of its message does not make another Event.
+// notice returns a Notice with a fixed Topic, so that a change in the numbers of its message does not cause another Event.
 func notice(rec *record.Record, why, message string) api.Notice {
 	return api.Notice{Kind: "Pool", Name: string(rec.State.ID), Reason: why, Topic: why, Message: message}
 }

@@ -10,7 +10,8 @@ import (
 // ActorHeader has the value "autoscaler" in the requests that the agent makes on the autoscaler's behalf.
 const ActorHeader = "Headcount-Actor"
 
-// Backend is the actor behind what happens to a pool by itself. Only a Cluster API pool has a colon in its group.
+// Backend returns the actor for changes that a pool's backend makes by itself: Cluster API or Azure. Only the ID of a Cluster API
+// pool has a colon in its group.
 func Backend(id pool.ID) api.Actor {
 	if strings.Contains(id.Group(), ":") {
 		return api.ActorClusterAPI

@@ -9,7 +9,7 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// An event names a set or a VM, an operation and a time, and never what changed, so it can be matched only by those.
+// An event names a set or a VM, an operation and a time. It never says what changed, so matching can use only those three.
 // Our own writes are matched with their events first. The remaining events explain the changes that readings found.
 
 const (
@@ -68,8 +68,8 @@ func CanExplain(event Note, now time.Time) bool {
 type event struct {
 	Note
 	effect effect
-	ours   *write    // the write that has taken it
-	usedAt time.Time // the reading whose changes it alone announced
+	ours   *write    // our write that this event was matched to
+	usedAt time.Time // the time of the reading that found a change which only this event explains
 }
 
 func (e *event) about(instance string) bool {
@@ -102,8 +102,8 @@ func newCalls(notes []Note) (c calls) {
 	return c
 }
 
-// add takes in the next event. AKS carries out a call on an agent pool with one of its own on the set, which ends
-// first and is left out.
+// add appends the next event. When someone writes an agent pool, AKS makes its own call on the scale set, which ends
+// first. add drops the event of that inner call.
 func (c *calls) add(next *event) {
 	if next.onAgentPool() {
 		for n, e := range slices.Backward(c.events) {
@@ -123,7 +123,7 @@ func (e *event) onAgentPool() bool {
 	return strings.Contains(strings.ToLower(e.Operation), "/agentpools/")
 }
 
-// take finds a write's event: the last that fits before we saw the write end, or else the first after.
+// take matches a write to its event. It picks the last fitting event from before we saw the write end, or else the first after.
 func (w *write) take(events []*event) {
 	from, own := w.Since.Add(-skew), map[Call]effect{Resize: wroteSet, Delete: deletedVMs}[w.Call]
 	if w.Untracked {
@@ -142,7 +142,7 @@ func (w *write) take(events []*event) {
 	}
 }
 
-// split gives an instance an entry of its own if an event names it, since one reading can show the work of several.
+// split gives an instance an entry of its own if an event names it, since one reading can show the changes of several callers.
 func (c calls) split(note Note) (entries []*entry) {
 	rest := &entry{Note: note}
 	if note.Since.IsZero() || len(note.Instances) == 0 {
@@ -169,7 +169,7 @@ func (c calls) split(note Note) (entries []*entry) {
 	return entries
 }
 
-// fits reports whether an event is of a kind that brings the entry's change about.
+// fits reports whether the event's operation could have caused the entry's change.
 func (e *entry) fits(ev *event) bool {
 	if len(ev.Instances) > 0 && len(e.Instances) > 0 && !slices.ContainsFunc(e.Instances, ev.about) {
 		return false
@@ -192,14 +192,15 @@ func (e *entry) fits(ev *event) bool {
 	return ev.effect == wroteSet || ev.effect == wroteTags
 }
 
-// attribute gives each entry the events that may have announced it.
+// attribute gives each entry the events that may be about its change.
 func (c calls) attribute(entries []*entry) {
 	found := seq.Filter(entries, func(e *entry) bool { return !e.Since.IsZero() && (e.Guess || !e.Evicted) })
 	// Most events fall between the last reading and the one that found the change.
 	for _, e := range found {
 		e.choose(between(c.events, e.Since, e.At), true)
 	}
-	// A slow operation is seen before its event. That is likelier the last such change's than an earlier one's.
+	// A reading shows a slow operation before its event comes. Such an event most likely belongs to the latest change that
+	// fits, so go backward.
 	for _, e := range slices.Backward(found) {
 		e.choose(seq.Filter(between(c.events, e.At, e.At.Add(slowTime)), func(ev *event) bool {
 			return ev.effect != wroteTags || ev.At.Sub(e.At) <= logTime // a call on the tags alone is never slow
@@ -226,21 +227,22 @@ func (e *entry) choose(events []*event, timely bool) {
 	if len(foreign) == 0 {
 		return
 	}
-	// A write of ours that could have taken one of these may have taken the wrong one.
+	// If one of our writes also fits one of these events, it may have been matched to the wrong one. So keep its event too.
 	e.events = seq.Filter(events, func(ev *event) bool {
 		return ev.ours == nil || slices.ContainsFunc(foreign, func(f *event) bool { return slices.Contains(ev.ours.fitting, f) })
 	})
 	if len(e.events) == 1 {
 		e.events[0].usedAt = e.At
 	}
-	// Where Azure seemed the likelier actor, a write is weak evidence, since any change to a set is one.
+	// If the change seemed to be Azure's own, an event about a write of the set is weak evidence against that, because any
+	// change to a set raises such an event.
 	proven := e.Actor == api.ActorOutside || slices.ContainsFunc(foreign, func(ev *event) bool {
 		return len(ev.Instances) > 0 || (timely && ev.effect != wroteSet)
 	})
 	e.Actor, e.Evicted, e.Guess = api.ActorOutside, false, !proven
 }
 
-// announcing returns the event of the write that a request led to, and any others that it could as well be.
+// announcing returns the event of the write that a request led to, and any unmatched events that also fit that write.
 func (c calls) announcing(request *entry) []*event {
 	var first *write
 	for _, w := range between(c.writes, request.At, request.At.Add(margin)) {

@@ -14,7 +14,8 @@ var (
 	isGroup = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.()-]*$`).MatchString
 )
 
-// command finds who made the call with the given ID or, for an outsider's change without one, all who called at that time.
+// command returns an az command that shows who made the call with this correlation ID. For a change from outside that has no
+// such ID, the command lists all calls in the resource group around that time.
 func (e *entry) command(correlationID, subscription string) string {
 	list := "az monitor activity-log list"
 	if isID(subscription) {
@@ -23,7 +24,7 @@ func (e *entry) command(correlationID, subscription string) string {
 	stamp := func(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 	switch group := e.Pool.Group(); {
 	case isID(correlationID):
-		// It searches the six hours from the start.
+		// Without an end time, az searches the six hours after the start time.
 		return fmt.Sprintf(`%s --correlation-id %s --start-time %s --query "[].caller" -o tsv`, list, correlationID, stamp(e.events[0].At.Add(-margin)))
 	case e.Actor == api.ActorOutside && !e.Since.IsZero() && isGroup(group):
 		return fmt.Sprintf(`%s --resource-group "%s" --start-time %s --end-time %s --max-events 500 --query "[].[eventTimestamp,caller,operationName.value,resourceId]" -o tsv`,

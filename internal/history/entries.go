@@ -15,10 +15,10 @@ const lagTime = 6 * time.Minute
 // entry is a note that is being turned into an entry of the history.
 type entry struct {
 	Note
-	events []*event // those that may have announced it
+	events []*event // the events that may be about this change
 }
 
-// entriesOf puts notes together as entries, oldest first. Their order does not matter, and neither do copies.
+// entriesOf joins notes into entries, oldest first. The notes may be in any order, and may include duplicates.
 func entriesOf(notes []Note, subscription string) []api.HistoryEntry {
 	notes = merge(nil, notes)
 	slices.SortFunc(notes, func(a, b Note) int {

@@ -32,7 +32,7 @@ func FromSizes(id pool.ID, changes []api.SizeChange) (notes []Note) {
 		case says(" accepted") && queued[verb] && note.Target == nil:
 			queued[verb] = false
 			continue
-		case strings.HasPrefix(change.Cause, "the capacity "): // it has caught up
+		case strings.HasPrefix(change.Cause, "the capacity "): // the capacity has only caught up with an earlier change
 			continue
 		}
 		notes = append(notes, note)

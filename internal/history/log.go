@@ -11,9 +11,9 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// All pools share these documents, since each key makes every sweep's and poll's list of the store longer.
+// All pools share these documents, because every sweep and every poll lists the store, and each key makes that list longer.
 // A document is written whole, so notes move in batches to ever larger ones: from Recent to the Log, and then to a Page.
-// Recent and the Log keep their newest notes when they do, so that a query for the latest entries can stop early.
+// Recent and the Log keep their newest notes in such a move, so that a query for the latest entries can stop early.
 const (
 	fullRecent, keptRecent = 64, 16
 	// keptLog is enough notes for the entries on the status page.
@@ -22,7 +22,7 @@ const (
 	maxNotes = 2000
 	maxPools = 500
 
-	// slots is how many Pages there are. Each is added to for a day at least, so the seven that are closed hold a week.
+	// slots is how many Pages there are. Each takes new notes for at least a day, so the seven older ones hold a week.
 	slots    = 8
 	pageTime = 24 * time.Hour
 	// pageBytes is room for about 3,000 scaling requests, each with its write and its event.
@@ -71,7 +71,7 @@ type Log struct {
 type PageRef struct {
 	Slot   int       `json:"slot"`
 	Opened time.Time `json:"opened"`
-	First  time.Time `json:"first,omitzero"` // the times of its notes
+	First  time.Time `json:"first,omitzero"` // First and Last are the times of its oldest and newest notes
 	Last   time.Time `json:"last,omitzero"`
 }
 
@@ -81,7 +81,7 @@ type Page struct {
 	Notes  []Note    `json:"notes"`
 }
 
-// Add keeps the notes that are not there yet. If some must then move on, it makes sure that today has a Page.
+// Add keeps the notes that are not there yet. If some must then move to a Page, it makes sure that there is one for today.
 func (l *Log) Add(now time.Time, notes []Note) {
 	l.Notes = mergeNewest(l.Notes, notes)
 	if l.Pools == nil {
@@ -144,7 +144,7 @@ func (p *Page) Add(ref PageRef, notes []Note) {
 
 	total, sizes, shares := 0, make([]int, len(p.Notes)), map[pool.ID]int{}
 	for n, note := range p.Notes {
-		encoded, _ := json.Marshal(note) // its times come from a clock, or from JSON
+		encoded, _ := json.Marshal(note) // this cannot fail, because the note's times come from a clock or from JSON
 		sizes[n] = len(encoded) + len(",")
 		total, shares[note.Pool] = total+sizes[n], shares[note.Pool]+sizes[n]
 	}

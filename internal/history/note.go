@@ -1,6 +1,6 @@
 // Package history says what happened to each pool, and who did it. It does no I/O.
 //
-// Notes are only ever added. A decision leaves them in its pool's record. From there they move to Recent, then to
+// The history is append-only. A pass first stores its notes in its pool's record. From there they move to Recent, then to
 // the Log, and then to a Page. A query joins them into entries, so it does not matter whether a change or its event
 // came first, or whether a crash left a note in two places.
 package history
@@ -26,17 +26,19 @@ const (
 	shownNames   = 10
 )
 
-// Note is an entry of the history. A Note without a Kind is an event or one of our writes, which helps to explain an entry.
+// Note is one stored item of the history. A Note with a Kind becomes an entry that users see. A Note without a Kind is an
+// incoming event or one of our writes, and only helps to explain an entry.
 type Note struct {
 	At     time.Time `json:"at"`
 	Pool   pool.ID   `json:"pool"`
 	Serial int64     `json:"serial,omitempty"`
-	// Since is set for what took place at an unknown time up to At: a change that a reading found, or the end of a write.
+	// Since is set if the exact time is unknown and lies between Since and At, as for a change that a reading found, or the
+	// end of a write.
 	Since    time.Time `json:"since,omitzero"`
-	AfterGap bool      `json:"afterGap,omitempty"` // there was no room for some of its pool's earlier notes
+	AfterGap bool      `json:"afterGap,omitempty"` // some of its pool's earlier notes were dropped for lack of room
 
 	Kind      api.HistoryKind   `json:"kind,omitempty"`
-	Cause     string            `json:"cause,omitempty"` // a query writes the cause of a removal, a stop or a start
+	Cause     string            `json:"cause,omitempty"` // for a removal, a stop or a start, the query fills this in
 	Actor     api.Actor         `json:"actor,omitempty"`
 	Guess     bool              `json:"guess,omitempty"`
 	Evicted   bool              `json:"evicted,omitempty"` // a removal or a stop is, or may be, an eviction
@@ -47,17 +49,18 @@ type Note struct {
 	Nodes     map[string]string `json:"nodes,omitempty"` // by instance
 	Changes   []api.ValueChange `json:"changes,omitempty"`
 
-	Call      Call `json:"call,omitempty"`      // what a write was, or what an entry made us write
+	Call      Call `json:"call,omitempty"`      // the kind of this write, or of the write that this entry led to
 	Failed    bool `json:"failed,omitempty"`    // a write was not accepted, or an event says that its call failed
-	Untracked bool `json:"untracked,omitempty"` // a write had nothing to poll, so it may have ended before Since
-	// RunningAt is when a write that has not ended was last seen. Its note is made for one answer, and never stored.
+	Untracked bool `json:"untracked,omitempty"` // a write had no operation to poll, so it may have ended before Since
+	// RunningAt is when a write that is still running was last seen. The note of such a write is made for each query, and is
+	// never stored.
 	RunningAt time.Time `json:"-"`
 
 	CorrelationID string `json:"correlationId,omitempty"`
-	Operation     string `json:"operation,omitempty"` // only an event has one
+	Operation     string `json:"operation,omitempty"` // Azure's name for the operation; set only for an event
 }
 
-// Call is a kind of write of ours.
+// Call says which kind of write headcount made.
 type Call string
 
 // The calls.
@@ -97,7 +100,7 @@ func without(notes, gone []Note) []Note {
 	return seq.Filter(notes, func(n Note) bool { return !keys[n.key()] })
 }
 
-// dropping leaves notes out by their index, and marks the gaps.
+// dropping returns the notes without those whose index drop accepts. It sets AfterGap on the same pool's next note.
 func dropping(notes []Note, drop func(n int) bool) (kept []Note) {
 	gaps := map[pool.ID]bool{}
 	for n, note := range notes {
@@ -119,7 +122,7 @@ func keysOf(notes []Note) map[key]bool {
 
 // Journal is the part of a pool's record where notes wait to be moved.
 type Journal struct {
-	Written int64  `json:"written,omitempty"` // how many it has ever had
+	Written int64  `json:"written,omitempty"` // how many notes Add has ever numbered
 	Waiting []Note `json:"waiting,omitempty"`
 }
 
@@ -139,7 +142,7 @@ func (j *Journal) Add(notes ...Note) {
 	j.Waiting = dropping(j.Waiting, func(n int) bool { return n < len(j.Waiting)-maxWaiting })
 }
 
-// Hear keeps events. They get no number, so that a repeated event is recognized as a copy.
+// Hear stores incoming events. They get no serial number, so that a repeated event is recognized as a copy.
 func (j *Journal) Hear(events []Note) {
 	room := maxEvents - seq.Count(j.Waiting, func(n Note) bool { return n.Operation != "" })
 	j.Waiting = merge(j.Waiting, seq.Last(events, max(0, room)))

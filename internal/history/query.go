@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// MaxEntries is the limit of one answer.
+	// MaxEntries is the most entries that one query returns.
 	MaxEntries = 1000
 	// margin is the longest time between an entry and the notes that explain it.
 	margin = 2 * time.Hour
@@ -29,7 +29,7 @@ type Search struct {
 	since, until time.Time
 	limit        int
 	notes        []Note
-	cut          bool // since was moved up, as the limit has been reached
+	cut          bool // the limit was reached, so the field since was moved to a later time
 }
 
 // NewSearch validates a query, except for its pool.
@@ -66,7 +66,7 @@ func ParseTime(name, value string, now time.Time) (time.Time, error) {
 	return time.Time{}, fault.New(fault.Invalid, "%s must be a duration such as 90m, 2h or 7d, or a time such as 2026-01-05T03:00:00Z, not %q", name, text.Clip(value, 60))
 }
 
-// Add keeps those of the notes that can bear on the answer.
+// Add keeps the notes that can affect the answer.
 func (s *Search) Add(notes []Note) {
 	for _, note := range notes {
 		if s.Pool != "" && note.Pool != s.Pool {
@@ -109,7 +109,8 @@ func (s *Search) explainedFrom() time.Time {
 			back = max(n.At.Sub(n.Since), lagTime) + slowTime
 		case n.Call != "" && (!known || first.After(n.At.Add(-skew))):
 			// A request's own write and event come after it, but an earlier write has the first claim to an event.
-			// If the search has a write from before any event that could fit, the writes in between are known too.
+			// So look further back, unless the search already has a write older than any event that could match this request.
+			// In that case it has all the writes in between too.
 			back = logTime + skew
 		}
 		if at := n.At.Add(-back); at.Before(from) {
@@ -123,7 +124,7 @@ func (s *Search) overlaps(first, last time.Time) bool {
 	return !last.Before(s.since.Add(-margin)) && !first.After(s.until.Add(margin))
 }
 
-// Answer returns the newest entries that fit. The subscription is for their commands.
+// Answer returns the newest entries, up to the limit. The subscription goes into each entry's az command.
 func (s *Search) Answer(subscription string) api.History {
 	entries := s.entries(subscription)
 	return api.History{Entries: seq.Last(entries, s.limit), Truncated: s.cut || len(entries) > s.limit, Incomplete: s.Incomplete}

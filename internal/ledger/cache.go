@@ -22,8 +22,8 @@ const (
 	reader, writer = 1, math.MaxInt32
 )
 
-// Cache is a Store that saves transfers to and from a remote one. It downloads no value that it already has, and
-// uploads none that is sure to lose its race. Each read still asks the remote store which version is current.
+// Cache is a Store that avoids needless transfers to and from a remote one. It downloads no value that it already has, and
+// uploads none that is sure to fail with a conflict. Each read still asks the remote store which version is current.
 type Cache struct {
 	store Store
 
@@ -37,7 +37,7 @@ type entry struct {
 	item
 	superseded []string // a version is never used twice, so a write based on one of these must fail
 	turn       *semaphore.Weighted
-	users      int // the calls that have the turn or wait for it
+	users      int // how many calls hold the semaphore or wait for it
 }
 
 // NewCache wraps a store.
@@ -96,7 +96,7 @@ func (c *Cache) List(ctx context.Context, prefix string) (map[string]string, err
 	return versions, nil
 }
 
-// call waits for the key's turn, calls the remote store, and keeps what that turns out to have.
+// call acquires the key's semaphore, calls the remote store, and caches the resulting value and version.
 func (c *Cache) call(ctx context.Context, key string, role int64, remote func(known entry) (item, error)) (item, error) {
 	e := c.enter(key)
 	defer c.leave(key, e)
@@ -135,7 +135,7 @@ func (c *Cache) leave(key string, e *entry) {
 	if e.users--; e.version == "" {
 		c.drop(key)
 	}
-	// The map's order is random. A sweep reads the keys in a cycle, so dropping the least recently used would leave it no hit.
+	// Evict in the map's random order. A sweep reads the keys in a cycle, so with LRU eviction it would never hit the cache.
 	for other := range c.entries {
 		if c.size <= cacheBytes {
 			break

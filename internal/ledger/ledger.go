@@ -37,7 +37,8 @@ func Unreadable(err error) bool {
 type Store interface {
 	// Get fails with fault.NotFound for a missing key.
 	Get(ctx context.Context, key string) (value []byte, version string, err error)
-	// GetChanged is Get for a caller that has the known version already. If that is still current, it may leave the value out.
+	// GetChanged is Get for a caller that already has the value of version known. If that version is still current, GetChanged
+	// may return no value.
 	GetChanged(ctx context.Context, key, known string) (value []byte, version string, err error)
 	// Put fails with fault.Conflict unless the key has the given version; "" means that it must not exist.
 	Put(ctx context.Context, key string, value []byte, version string) (string, error)
@@ -55,7 +56,7 @@ func Conflict(key string) error { return fault.New(fault.Conflict, "%s has chang
 
 // Migrator is a stored value whose layout differs between formats.
 type Migrator interface {
-	// Migrate is called after a value of an older format has been decoded. It fills in what has moved since.
+	// Migrate is called after a value of an older format has been decoded. It fills in the fields whose layout has changed since.
 	Migrate(format int, value []byte) error
 }
 

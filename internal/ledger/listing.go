@@ -11,8 +11,9 @@ import (
 // listingLife is how long a Listing trusts the versions in a list. It can miss another process's write for that long.
 const listingLife = time.Second
 
-// A Listing lists the store again only while that pays off, or a slow sweep would list all keys every second.
-// It may list spareKeys, and keysPerHit more for each read that it has saved. After that, each read is a call.
+// A Listing lists the store again only while that saves work. Otherwise a slow sweep would list all keys every second.
+// Its repeated lists may return spareKeys keys in total, plus keysPerHit for each read that it has answered from the cache.
+// After that, each read goes to the store.
 const spareKeys, keysPerHit = 500, 5
 
 // Listing is a Store for work that reads many keys, such as a sweep. It compares a Cache with one list of all versions,
@@ -25,12 +26,12 @@ type Listing struct {
 	mu       sync.Mutex
 	latest   map[string]string
 	listedAt time.Time
-	relisted int // the keys in all lists but the first
+	relisted int // how many keys all lists after the first have returned
 	hits     atomic.Int64
-	err      error // once a list has failed, every key is read
+	err      error // once a list has failed, each read goes to the store
 }
 
-// Listing lists the whole store. The cache is the one that w reads through. If it is nil, each read is a call.
+// Listing lists the whole store. The cache is the one that w reads through. If it is nil, each read goes to the store.
 func (w *Watched) Listing(ctx context.Context, cache *Cache) (*Listing, error) {
 	l := &Listing{Watched: w, cache: cache}
 	err := l.list(ctx)

@@ -22,7 +22,8 @@ const fenceTime = 5 * time.Minute
 // everyNode is the key of a mark that applies to all Nodes.
 const everyNode = ""
 
-// fence maps a Node's name to a mark, which has the resourceVersion of the Node's last change in the record.
+// fence maps a Node's name to a mark. The mark has the resourceVersion of that Node's last change in the record, and a snapshot
+// that is older than the mark cannot change what the record says about the Node.
 type fence map[string]mark
 
 type mark struct {
@@ -90,7 +91,7 @@ func (f fence) withoutGone(env pool.Env, snapshot Snapshot) Index {
 	}
 }
 
-// keepNewerLinks restores those links of an instance that are newer than the snapshot.
+// keepNewerLinks puts back an instance's recorded links to those Nodes of which the record has a newer version than the snapshot.
 func (f fence) keepNewerLinks(env pool.Env, snapshot Snapshot, instance *pool.Instance, before pool.Instance) {
 	if len(f) == 0 {
 		return

@@ -45,8 +45,8 @@ func hostPrefix(inventory *pool.Inventory) string {
 	return strings.ToLower(cmp.Or(inventory.Set.Shape.HostPrefix, inventory.ID.Name()))
 }
 
-// For checks that the identity fits a Node. If the kubelet was given IP addresses, they must belong to the machine, and the result
-// has only those.
+// For checks that the identity fits a Node, and returns the identity to give it. If the kubelet was given IP addresses, they must
+// belong to the machine, and the result has only those.
 func (id Identity) For(node *Node) (Identity, error) {
 	if node.ProviderID == "" && id.Hostname != node.Name {
 		return id, fault.New(fault.Refused, "its instance is now called %q", id.Hostname)

@@ -22,7 +22,7 @@ const settleTime = 5 * time.Minute
 // after the Nodes are gone, for the pool's template.
 type Learned struct {
 	Traits            // those of the latest batch
-	Earlier Traits    `json:"earlier,omitzero"` // those of the batch before, less the labels and amounts that the latest repeats
+	Earlier Traits    `json:"earlier,omitzero"` // those of the previous batch, without the labels and amounts that the latest also has
 	Batch   Batch     `json:"batch,omitzero"`
 	Settled bool      `json:"settled,omitempty"` // The latest batch is older than settleTime.
 	Unseen  time.Time `json:"unseen,omitzero"`   // Nodes created from this time on are new to us
@@ -31,7 +31,7 @@ type Learned struct {
 	After      time.Time `json:"after,omitzero"`      // Nodes created before this have a size or image that the set no longer uses.
 }
 
-// Batch is the Nodes that headcount first saw at the same time. Nodes that join within settleTime of that belong to no batch.
+// Batch is a group of Nodes that headcount first saw at the same time. Nodes that join during the next settleTime belong to no batch.
 type Batch struct {
 	From   time.Time `json:"from,omitzero"` // its Nodes were created from this time on
 	Until  time.Time `json:"until"`         // and before this one

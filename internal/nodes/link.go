@@ -31,7 +31,7 @@ func link(env pool.Env, inventory *pool.Inventory, instance *pool.Instance, inde
 	}
 }
 
-// ownNode returns the Node that certainly is the instance. If there are several, it prefers a Ready one, and then the newest.
+// ownNode returns the Node that certainly runs on the instance. If there are several, it prefers a Ready one, and then the newest.
 func ownNode(instance pool.Instance, exact, others []*Node) *Node {
 	if len(exact) > 0 {
 		return slices.MaxFunc(exact, func(a, b *Node) int {
@@ -44,7 +44,7 @@ func ownNode(instance pool.Instance, exact, others []*Node) *Node {
 			return -1
 		})
 	}
-	// A Node that is not initialized yet has no providerID, but it is this instance's all the same.
+	// A Node that is not initialized yet has no providerID, but its name shows that it runs on this instance.
 	if n := slices.IndexFunc(others, func(n *Node) bool { return n.ProviderID == "" && n.Name == instance.Hostname }); n >= 0 {
 		return others[n]
 	}

@@ -2,7 +2,7 @@ package nodes
 
 import "strconv"
 
-// List is the API server's answer about all Nodes, or about one name. It must not be changed.
+// List is the API server's list of all Nodes, or of the Node with one given name. It must not be changed.
 type List struct {
 	Nodes   []*Node
 	Version uint64 // the resourceVersion at which the cluster had these Nodes and no others

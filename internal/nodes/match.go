@@ -9,7 +9,7 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// listingDelay is how long a Node may be registered before its instance must be listed.
+// listingDelay is how long after a Node registers its instance may still be unlisted. After that, the instance counts as gone.
 const listingDelay = 5 * time.Minute
 
 // Matching is what the last snapshot showed of a pool's Nodes. The link from an instance to its Nodes is stored with the instance.
@@ -81,7 +81,7 @@ type Pool struct {
 	*pool.Inventory
 	Phases   []api.Phase       // of the instances, in their order
 	Paused   bool              // none of its Nodes may be deleted
-	MustKeep func(Member) bool // whether a Node must be kept from scale-down
+	MustKeep func(Member) bool // whether a Node must have scale-down disabled
 }
 
 // Member is one of a pool's Nodes.

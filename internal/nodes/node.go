@@ -26,7 +26,7 @@ type Node struct {
 	ProvidedIPs     string                `json:"providedIPs,omitempty"`
 	Annotations     map[string]Annotation `json:"annotations,omitempty"` // only the keys that Watched accepts
 	SuspendedBy     Owner                 `json:"suspendedBy,omitempty"` // who has set its Suspended condition, true or not
-	Traits          PackedTraits          `json:"-"`                     // its shard stores them
+	Traits          PackedTraits          `json:"-"`                     // Shard.MarshalJSON stores these separately
 }
 
 // preparing is like Preparing, but also checks HEADCOUNT_STARTUP_TAINTS. Preparing is stored, so it cannot depend on a setting.
@@ -101,11 +101,11 @@ func keyTerm(key pool.Key) string    { return "id " + string(key) }
 func parentTerm(key pool.Key) string { return "under " + string(key) }
 func poolTerm(id pool.ID) string     { return "pool " + string(id) }
 
-// Snapshot is a snapshot of the cluster's Nodes.
+// Snapshot is the cluster's Nodes at one moment, from the API server or from a cache.
 type Snapshot struct {
 	Index     Index // nil if the cluster could not be read
 	Live      bool  // it came from the API server just now, not from a cache
-	NoCluster bool  // there is none to read
+	NoCluster bool  // no cluster is configured
 	// RarelyLive says that the next snapshot is unlikely to be Live, so a pass that needs no proof should not record this one as proof.
 	RarelyLive bool
 	// AsOf returns the resourceVersion up to which the snapshot knows the named Node, or all Nodes if the name is "". If AsOf is

@@ -17,12 +17,12 @@ func ShardOf(name string) int {
 
 // Shard is one part of the roster. It keeps the newest version of each Node, in whatever order the lists arrive.
 type Shard struct {
-	Listed uint64            `json:"listed"` // the version of the last whole list; 0 if the shard may lack Nodes
+	Listed uint64            `json:"listed"` // the resourceVersion of the last list of all Nodes; 0 if the shard may lack Nodes
 	Nodes  map[string]Node   `json:"nodes,omitempty"`
 	Gone   map[string]uint64 `json:"gone,omitempty"` // the versions at which Nodes were found missing since that list
 }
 
-// AsOf is the version up to which the shard knows a Node.
+// AsOf returns the resourceVersion up to which the shard has every change of the named Node.
 func (s *Shard) AsOf(name string) uint64 {
 	return max(s.Listed, s.Gone[name], Version(s.Nodes[name].ResourceVersion))
 }
@@ -88,7 +88,7 @@ func (s *Shard) Shows(part []*Node) bool {
 	})
 }
 
-// Index finds the shard's Nodes as they are now.
+// Index returns an index of the shard's Nodes. Later changes to the shard do not show in it.
 func (s *Shard) Index() Index {
 	var all []*Node
 	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {

@@ -12,8 +12,9 @@ import (
 	"headcount.dev/headcount/internal/seq"
 )
 
-// lapseTime is how long a pool may be empty before its learned taints and lower amounts expire. Nothing tells headcount when an
-// empty pool's next Node would differ from its last. If the values were still true, the next Node restores them.
+// lapseTime is how long a pool may be empty before its learned taints expire, along with any learned amounts that are
+// below the estimate. They must expire, because nothing tells headcount when an empty pool's next Node would differ from its
+// last. If the values were still true, the next Node restores them.
 const lapseTime = 48 * time.Hour
 
 // Over returns a copy of the template with the learned values added. Learn or Retemplate must have been called with that template.

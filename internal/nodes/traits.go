@@ -21,7 +21,7 @@ type Traits struct {
 	Allocatable map[string]string `json:"allocatable,omitempty"`
 }
 
-// IsZero counts an empty map as none, so that a record is stored alike before and after it is read back.
+// IsZero treats an empty map like a nil one, so that a record encodes to the same bytes before and after it is read back.
 func (t Traits) IsZero() bool {
 	return len(t.Labels)+len(t.Taints)+len(t.Capacity)+len(t.Allocatable) == 0
 }

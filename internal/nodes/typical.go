@@ -38,7 +38,8 @@ func typicalNodes(env pool.Env, after time.Time, inventory *pool.Inventory, matc
 	return found, true
 }
 
-// hasSize is false for a Node of a VM size that the set stopped using before headcount first read it.
+// hasSize reports whether a Node has the scale set's current VM size. It may not, if the size was changed before headcount first
+// read the set.
 func hasSize(node *Node, size string) bool {
 	label := node.Traits.label("node.kubernetes.io/instance-type")
 	// Some distributions put their own name in this label, and a set of mixed sizes has no single size.

@@ -7,12 +7,12 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Entering a pool's usage changes the totals by the difference from its last usage, so that last usage must be stored.
+// Updating a pool's usage changes the totals by the difference from its last usage, so that last usage must be stored.
 // A pass writes it together with the totals, which makes the write atomic and safe to repeat. To keep that document
 // small, a sweep copies the changes into the Baseline and then removes them. A change always overrides the Baseline,
 // so a crash between those two writes alters no pool's usage.
 
-// maxChanged is how many changed pools a sweep leaves out of the Baseline.
+// maxChanged is how many pools may have changed before a sweep copies the changes into the Baseline.
 const maxChanged = 32
 
 // change is a pool's usage since the Baseline. It has no region if the pool was removed.
@@ -40,7 +40,7 @@ func (b *State) NeedsBaseline() bool {
 	return b.baseline.Serial < b.BaselineSerial
 }
 
-// UseBaseline supplies a Baseline that was read after the supply. The supply does not change it.
+// UseBaseline gives the State its Baseline, which the caller must have read after the State. The State does not change it.
 func (b *State) UseBaseline(s Baseline) {
 	b.baseline = s
 }
@@ -69,7 +69,7 @@ func (b *State) Compact(s Baseline) {
 		return
 	}
 	maps.DeleteFunc(b.Changed, func(_ pool.ID, c change) bool { return c.Serial <= s.Serial })
-	// The Baseline's number is the higher only if the supply was lost and has started again.
+	// The Baseline's Serial is higher than the State's only if the stored State was lost and has started again from zero.
 	b.baseline, b.BaselineSerial, b.Serial = s, s.Serial, max(b.Serial, s.Serial)
 	b.recount()
 }

@@ -11,20 +11,21 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Headroom is a pool's headroom: how many more VMs it can have now. A count applies only if its limit is set, so the zero value is unlimited.
+// Headroom is how many more VMs a pool can have now. Likely applies only if Limit is set, and Fits and FitsQueued only if Quota
+// is set, so the zero value is unlimited.
 type Headroom struct {
-	// Likely is how many VMs are worth asking for, and Limit says why there are no more. The message has no
-	// number that changes, so that it stays one Kubernetes Event.
+	// Likely is how many VMs are worth asking for, and Limit says why there are no more. Limit's message has no
+	// number that changes, because each new message would cause another Kubernetes Event.
 	Likely int
 	Limit  *api.Limit
 
-	// Fits is how many the quota has room for. Only Fits reduces a request, because
+	// Fits is how many VMs the quota has room for. A request is cut down to Fits but never to Likely, because
 	// only an attempt can show that a shortage or a restriction has ended.
 	Fits int
-	// FitsQueued is how many of the pool's queued VMs it has room for, if they are sent before any others.
+	// FitsQueued is how many of the pool's queued VMs the quota has room for, if they are sent before any others.
 	FitsQueued int
 	Quota      *api.Limit
-	// Relieved says that the pool's last scale-up failed on a quota which has room for it by now.
+	// Relieved says that the pool's last scale-up failed on a quota, and that the quota now has room for that scale-up.
 	Relieved bool
 }
 
@@ -44,7 +45,7 @@ func (b *State) Headroom(env pool.Env, h PoolUsage) Headroom {
 
 func (b *State) byQuota(env pool.Env, h PoolUsage) Headroom {
 	o := Headroom{Fits: math.MaxInt, FitsQueued: math.MaxInt}
-	// The argument unclaimed counts those of the free VMs that no queued request is waiting for.
+	// free is how many VMs a limit has room for. unclaimed is how many of those are left after the queued requests.
 	narrow := func(free, unclaimed int, limit api.Limit) {
 		o.FitsQueued = min(o.FitsQueued, max(0, free))
 		if fits := max(0, unclaimed); fits < o.Fits {
@@ -68,7 +69,7 @@ func (b *State) byQuota(env pool.Env, h PoolUsage) Headroom {
 	return o
 }
 
-// restricted reports whether Azure lists the pool's size as one that the subscription may not use where the pool is.
+// restricted reports whether Azure bars the subscription from using the pool's VM size in its region, or in all its zones.
 func (b *State) restricted(h PoolUsage) bool {
 	r := b.Regions[h.Hardware.Region]
 	if r == nil || r.SizesRead.Fault != "" {

@@ -6,21 +6,21 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Azure's usage is read seldom, and can lag. So a quota is kept in two parts: the cores of our pools, which
+// Azure's usage is rarely read, and can lag. So a quota's usage is kept in two parts: the cores of our pools, which
 // the ledger knows at once, and those of everyone else, which only Azure can tell. While one of our writes has no
 // response, Azure's usage may or may not include it, so a difference of that size is never counted as someone else's.
 
 const (
 	// usageLagTime is how long the usage may take to show that a VM has come or gone.
 	usageLagTime = 3 * time.Minute
-	// usageLife is how long a reading of the usage is trusted, which is until two more reads should have followed.
+	// usageLife is how long a read of the usage is trusted. It expires soon after two more reads were due.
 	usageLife = 2*idleUsageInterval + 5*time.Minute
 )
 
 // Region is what is known of one Azure region.
 type Region struct {
-	Sizes       map[string]pool.Size `json:"sizes,omitempty"`       // those of its pools; an unknown one has no cores
-	SizeKnownAt map[string]time.Time `json:"sizeKnownAt,omitempty"` // when each was first listed as it is now
+	Sizes       map[string]pool.Size `json:"sizes,omitempty"`       // the VM sizes of its pools; a size that Azure does not list has 0 cores
+	SizeKnownAt map[string]time.Time `json:"sizeKnownAt,omitempty"` // when Azure first listed each size with its current details
 	Quotas      map[string]*Quota    `json:"quotas,omitempty"`
 	SizesRead   Read                 `json:"sizesRead,omitzero"`
 	UsageRead   Read                 `json:"usageRead,omitzero"`
@@ -38,15 +38,15 @@ type Quota struct {
 
 	// Azure's usage may still reflect any value that Ours has had lately. The span covers those values; see forgetOld.
 	Span
-	Newer     *Span     `json:"newer,omitempty"` // the values since NewerAt
+	Newer     *Span     `json:"newer,omitempty"` // the values that Ours has had since NewerAt
 	NewerAt   time.Time `json:"newerAt,omitzero"`
 	ChangedAt time.Time `json:"changedAt,omitzero"`
 
-	ReadAt    time.Time `json:"readAt,omitzero"` // zero if the last read did not show it
+	ReadAt    time.Time `json:"readAt,omitzero"` // zero if the last read of the usage failed or lacked this quota
 	RefusedAt time.Time `json:"refusedAt,omitzero"`
 }
 
-// Span is the least and the most of some numbers.
+// Span is a range of numbers, including both ends.
 type Span struct {
 	Low  int `json:"low"`
 	High int `json:"high"`
@@ -55,8 +55,8 @@ type Span struct {
 func (s Span) with(n int) Span { return Span{min(s.Low, n), max(s.High, n)} }
 func (s Span) plus(n int) Span { return Span{s.Low + n, s.High + n} }
 
-// forgetOld takes the values out of the span that are too old for the usage to show. If Ours
-// never stands still, a second span is begun, which replaces the first once it is long enough.
+// forgetOld removes from the span the values of Ours that are too old for Azure's usage to still reflect. While Ours keeps
+// changing, it collects a second span in Newer, which replaces the first once it covers usageLagTime.
 func (q *Quota) forgetOld(env pool.Env) {
 	now := Span{q.Ours, q.Ours}
 	switch {
@@ -87,7 +87,7 @@ func (q *Quota) read(env pool.Env, usage pool.Usage) {
 	q.forgetOld(env)
 	others := min(max(q.Others, usage.Used-q.High-q.Sending), usage.Used-q.Low)
 	if env.Age(q.RefusedAt) < refusalTime {
-		others = max(others, q.Others) // a refusal does not lag
+		others = max(others, q.Others) // a quota error is more current than the usage, which can lag
 	}
 	q.Limit, q.Others, q.ReadAt = usage.Limit, others, env.Now
 }
@@ -108,7 +108,7 @@ func (q *Quota) refused(env pool.Env, said refusal, at time.Time) {
 	q.Others, q.RefusedAt = others, at
 }
 
-// drawnOn names the quotas that a pool's VMs count against, and says with how many cores each.
+// drawnOn returns the quotas that a pool's VMs count against, and how many cores each VM takes.
 func (r *Region) drawnOn(h PoolUsage) (names []string, cores int) {
 	if r == nil {
 		return nil, 0
@@ -133,7 +133,7 @@ func (r *Region) quota(name string) *Quota {
 	return r.Quotas[name]
 }
 
-// move counts the VMs that a pool has gained or lost.
+// move updates the quotas by the VMs that a pool has gained or lost.
 func (r *Region) move(env pool.Env, from, to PoolUsage) {
 	names, cores := r.drawnOn(to)
 	from, to = r.charged(from), r.charged(to)
@@ -153,7 +153,7 @@ func (r *Region) move(env pool.Env, from, to PoolUsage) {
 	}
 }
 
-// adopt counts a pool's VMs as ours instead of someone else's or, with a sign of -1, the reverse.
+// adopt moves the cores of a pool's VMs from Others to Ours. With a sign of -1, it moves them back.
 func (r *Region) adopt(h PoolUsage, sign int) {
 	names, cores := r.drawnOn(h)
 	h = r.charged(h)

@@ -24,7 +24,7 @@ const (
 	busyInterval = 30 * time.Second
 )
 
-// Read is the last try at one of a region's lists.
+// Read is the outcome of the last attempt to read a region's VM sizes, its usage or a capacity reservation group.
 type Read struct {
 	At    time.Time     `json:"at"`
 	Fault string        `json:"fault,omitempty"`
@@ -77,10 +77,10 @@ func (b *State) TakeSizes(env pool.Env, region string, sizes map[string]pool.Siz
 		}
 	}
 	r.Sizes, r.SizeKnownAt = used, knownAt
-	r.recount(pools) // A size may now have other cores, or another family.
+	r.recount(pools) // A size's number of cores or its family may have changed.
 }
 
-// WantsUsage reports whether to read a region's usage: seldom, unless our own is changing or a pool waits for more quota.
+// WantsUsage reports whether to read a region's usage. Reads are rare, unless our pools are changing size or one waits for quota.
 func (b *State) WantsUsage(env pool.Env, region string) bool {
 	r, interval, drawn := b.region(region), idleUsageInterval, false
 	for _, h := range b.in(region) {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// refusalTime is how long a refusal for quota is trusted without a read of the usage.
+	// refusalTime is how long the numbers in a quota error are trusted without a read of the usage.
 	refusalTime = 3 * time.Minute
 
 	ceilingMessage = "Azure has just refused it more VMs, for want of quota"
@@ -27,13 +27,13 @@ func (c Ceiling) lasts(env pool.Env) bool {
 	return env.Age(c.At) < refusalTime
 }
 
-// refusal is the numbers in a refusal for quota, in cores.
+// refusal holds the numbers from a quota error, in cores.
 type refusal struct {
 	limit        int // 0 if it is not stated
 	left, needed int
 }
 
-// parseRefusal knows two wordings of Compute's, and two of AKS's.
+// parseRefusal extracts the numbers from a quota error. It understands two wordings from Compute and two from AKS.
 func parseRefusal(message string) (r refusal, ok bool) {
 	number := func(label string) (int, bool) {
 		match := regexp.MustCompile(`(?i)(?:` + label + `):? (\d{1,9})\b`).FindStringSubmatch(message)
@@ -74,7 +74,8 @@ func (b *State) explainsFailure(h PoolUsage) bool {
 	return slices.ContainsFunc(drawn, func(name string) bool { return names(failure.Message, name) })
 }
 
-// noteRefusal lowers a pool's headroom below the number of VMs that Azure has just refused. The pools that share the quota get less too.
+// noteRefusal lowers a pool's headroom below the number of VMs that Azure has just refused. It also lowers the headroom of the
+// pools that share the quota.
 func (b *State) noteRefusal(env pool.Env, h PoolUsage) {
 	g, r := h.Growth, b.region(h.Hardware.Region)
 	if !pool.OverQuota(g.Failure) || env.Age(g.FailedAt) >= refusalTime {
@@ -91,7 +92,7 @@ func (b *State) noteRefusal(env pool.Env, h PoolUsage) {
 	fits := 0
 	switch each := r.Sizes[h.Hardware.Size].Cores; {
 	case parsed && h.Prepaid && each > 0:
-		// Azure asks cores only for the VMs that the reservation has no room for.
+		// The error counts the cores of only those VMs that the reservation has no room for.
 		fits = max(0, g.Asked-(said.needed-max(0, said.left)+each-1)/each)
 	case parsed:
 		fits = max(0, said.left) * g.Asked / said.needed

@@ -18,7 +18,7 @@ type Reservation struct {
 	Denied   bool            `json:"denied,omitempty"`
 }
 
-// exempt is how many of a pool's VMs take no quota. It is not known on dedicated hosts, or if the reservation cannot be read.
+// exempt returns how many of a pool's VMs take no quota. known is false on dedicated hosts, or if the reservation cannot be read.
 func (r *Region) exempt(h PoolUsage) (vms int, known bool) {
 	if !h.Prepaid {
 		return 0, true

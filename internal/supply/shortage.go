@@ -9,11 +9,12 @@ import (
 	"headcount.dev/headcount/internal/pool"
 )
 
-// Shortage is a failed allocation, remembered so that the pools which would fail alike are not tried one by one.
+// Shortage is a failed allocation, or the eviction of several spot VMs. It is remembered so that the autoscaler does not try, one
+// by one, the pools that would fail in the same way.
 type Shortage struct {
 	Hardware Hardware  `json:"kind"`
 	Pool     pool.ID   `json:"pool"`
-	Own      bool      `json:"own,omitempty"` // it comes from a constraint of that pool, and says nothing of others
+	Own      bool      `json:"own,omitempty"` // the cause is specific to that pool, so other pools are not limited
 	Code     string    `json:"code"`          // empty for evictions
 	At       time.Time `json:"at"`
 }
@@ -36,13 +37,13 @@ func (b *State) noteShortage(env pool.Env, h PoolUsage) {
 	case pool.Outbid(failure): // another pool may be willing to pay more
 		b.remember(env, h, Shortage{Own: true, Code: pool.OutbidCode, At: h.Growth.FailedAt})
 	case pool.SoldOut(failure):
-		// A set of mixed sizes has no size that another could share.
+		// A scale set that mixes VM sizes has no single size, so its failure says nothing about other pools.
 		own := h.Pinned || h.Prepaid || h.Hardware.Size == "mix" || strings.HasPrefix(strings.ToLower(failure.Code), "overconstrained")
 		b.remember(env, h, Shortage{Own: own, Code: failure.Code, At: h.Growth.FailedAt})
 	}
 }
 
-// remember keeps a pool's latest failed allocation, and its latest evictions.
+// remember stores a shortage. A pool has at most two: its latest failed allocation, and its latest evictions.
 func (b *State) remember(env pool.Env, h PoolUsage, latest Shortage) {
 	b.Shortages = slices.DeleteFunc(b.Shortages, func(s Shortage) bool { return s.Pool == h.Pool && s.evicted() == latest.evicted() })
 	if latest.Hardware, latest.Pool = h.Hardware, h.Pool; latest.lasts(env) {
@@ -68,7 +69,8 @@ func (b *State) endShortages(h PoolUsage) {
 	})
 }
 
-// shortage finds a shortage that a pool would meet: one in exactly its zones, or one in each of them.
+// shortage finds a shortage that would make a pool's scale-up fail. Either one shortage has exactly the pool's zones, or each of
+// those zones has a shortage of its own.
 func (b *State) shortage(env pool.Env, h PoolUsage) (Shortage, bool) {
 	in := func(zones ...string) int {
 		return slices.IndexFunc(b.Shortages, func(s Shortage) bool {

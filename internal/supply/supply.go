@@ -34,9 +34,9 @@ type PoolUsage struct {
 	Hardware Hardware `json:"kind"`
 	Pinned   bool     `json:"pinned,omitempty"`  // as in pool.Shape
 	Prepaid  bool     `json:"prepaid,omitempty"` // as in pool.Shape
-	Held     int      `json:"held,omitempty"`    // the VMs that it has, or that Azure is creating
-	Sending  int      `json:"sending,omitempty"` // those of writes that have no answer yet, which Azure may or may not be counting
-	Queued   int      `json:"queued,omitempty"`  // those that Azure has not been asked for
+	Held     int      `json:"held,omitempty"`    // the VMs that the pool has, or that Azure is creating
+	Sending  int      `json:"sending,omitempty"` // the VMs in unanswered writes, which Azure may or may not be counting
+	Queued   int      `json:"queued,omitempty"`  // the VMs in queued requests, which Azure has not been asked for
 	Max      int      `json:"max,omitempty"`
 	Growth   Growth   `json:"growth,omitzero"`
 
@@ -48,7 +48,7 @@ func (h PoolUsage) room() int {
 	return max(0, h.Max-h.Held-h.Sending-h.Queued)
 }
 
-// Hardware is what makes VMs compete for the same hardware.
+// Hardware is the region, size, zones and priority of a pool's VMs. Pools that agree in these compete for the same hosts.
 type Hardware struct {
 	Region string   `json:"region"`
 	Size   string   `json:"size"` // in lower case
@@ -56,19 +56,19 @@ type Hardware struct {
 	Spot   bool     `json:"spot,omitempty"`
 }
 
-// HardwareOf returns the kind of VM that a set creates.
+// HardwareOf returns the Hardware of the VMs that a scale set creates.
 func HardwareOf(shape pool.Shape) Hardware {
 	return Hardware{Region: shape.Region, Size: strings.ToLower(shape.Size), Zones: shape.Zones, Spot: shape.Spot}
 }
 
-// Growth is how a pool's scale-ups have gone.
+// Growth records the outcome of a pool's latest scale-ups.
 type Growth struct {
-	Failure  *api.Failure `json:"failure,omitempty"` // the last one, unless an instance has come up since
+	Failure  *api.Failure `json:"failure,omitempty"` // the last failure, unless an instance has come up since
 	FailedAt time.Time    `json:"failedAt,omitzero"`
 	Asked    int          `json:"asked,omitempty"` // how many VMs Azure failed to give; 0 if it was not asked
 	GrewAt   time.Time    `json:"grewAt,omitzero"`
 
-	EvictedAt time.Time `json:"evictedAt,omitzero"` // when Azure was last seen to take back several of its spot VMs
+	EvictedAt time.Time `json:"evictedAt,omitzero"` // when headcount last saw Azure evict several of the pool's spot VMs
 }
 
 // Knows reports whether the supply already has this usage, so that Take would change nothing.
@@ -86,7 +86,7 @@ func (b *State) Take(env pool.Env, h PoolUsage) {
 	if known && reflect.DeepEqual(before.Hardware, h.Hardware) && before.Prepaid == h.Prepaid && before.Reservation == h.Reservation {
 		b.region(h.Hardware.Region).move(env, before, h)
 	} else {
-		// The pool's VMs existed before it was counted and outlive that, so the free cores do not change.
+		// Starting or ceasing to track a pool creates and deletes no VM, so the free cores do not change.
 		b.drop(h.Pool)
 		if h.Hardware.Region == "" {
 			return
@@ -100,7 +100,7 @@ func (b *State) Take(env pool.Env, h PoolUsage) {
 		b.endShortages(h)
 	}
 	if g.EvictedAt.After(was.EvictedAt) {
-		b.remember(env, h, Shortage{At: g.EvictedAt, Own: true}) // it may have been for this set's price limit
+		b.remember(env, h, Shortage{At: g.EvictedAt, Own: true}) // the cause may be this scale set's own max price
 	}
 	if g.Failure != nil && g.Asked > 0 && g.failedSince(was) {
 		b.noteShortage(env, h)
@@ -144,7 +144,8 @@ func (b *State) recount() {
 	}
 }
 
-// Timed counts the limits that will expire. A view changes when one does, although nothing stored has changed.
+// Timed counts the shortages and ceilings that are still in force. When one expires, a pool's status changes although nothing
+// stored has changed, and this count shows that.
 func (b *State) Timed(env pool.Env) int {
 	n := seq.Count(b.Shortages, func(s Shortage) bool { return s.lasts(env) })
 	return n + seq.Count(slices.Collect(maps.Values(b.Ceilings)), func(c Ceiling) bool { return c.lasts(env) })

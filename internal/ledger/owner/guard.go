@@ -42,7 +42,7 @@ func NewGuard(store ledger.Store, identify Identify, now func() time.Time) *Guar
 	return &Guard{store: store, identify: identify, now: now, turn: make(chan struct{}, 1)}
 }
 
-// Claim claims the ledger now, for a process that should not start if it is refused.
+// Claim claims the ledger at once, for a process that should not start on another cluster's or a moved ledger.
 func (g *Guard) Claim(ctx context.Context) error { return g.admit(ctx, writing) }
 
 func (g *Guard) admit(ctx context.Context, use purpose) error {
@@ -52,7 +52,7 @@ func (g *Guard) admit(ctx context.Context, use purpose) error {
 	case last.retryAt.IsZero() || g.now().Before(last.retryAt):
 		return nil
 	default:
-		// One caller tries again, and the others need not wait for a cluster that may not answer.
+		// Only one caller tries to read the UID again, so the others need not wait for a cluster that may not answer.
 		postponed := &admission{last.version, last.claimed, g.now().Add(retryTime)}
 		if !g.admitted.CompareAndSwap(last, postponed) {
 			return nil

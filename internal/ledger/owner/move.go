@@ -19,7 +19,7 @@ const copiers = 16
 // ErrNoLedger is the error of a move from a store that is empty or missing.
 var ErrNoLedger = errors.New("there is no ledger")
 
-// Place is a store, and where it is. The name holds no key, since it is stored and printed.
+// Place is a store and its path or URL. Name must contain no credential, because it is stored and printed.
 type Place struct {
 	ledger.Store
 	Name string
@@ -27,7 +27,7 @@ type Place struct {
 
 // Move copies a ledger to a store that holds none, and returns how many documents it copied.
 //
-// At each moment at most one of the two stores may be used, and a move that was cut short can be made again.
+// At any moment, headcount accepts at most one of the two stores. A move that was interrupted can be run again.
 // The old documents stay where they are, marked as stale.
 func Move(ctx context.Context, from, to Place, claim Claim) (int, error) {
 	if from.Name == to.Name {

@@ -1,6 +1,6 @@
 // Package owner records which cluster a ledger belongs to, keeps other clusters out of it, and moves it between stores.
 //
-// A cluster that worked on another's ledger would find no Node for any of its VMs, and send its queued requests again.
+// A cluster that worked on another's ledger would find no Node for any VM, and would send the other's queued requests again.
 package owner
 
 import (
@@ -63,8 +63,8 @@ func (r *Refusal) Error() string { return r.Cause + "; " + r.Fix }
 // it.
 type record struct {
 	Cluster      Cluster `json:"cluster"`
-	ArrivingFrom string  `json:"arrivingFrom,omitempty"` // a move into this store has not ended
-	MovedTo      string  `json:"movedTo,omitempty"`      // what is left in this store is a stale copy
+	ArrivingFrom string  `json:"arrivingFrom,omitempty"` // the source of an unfinished move into this store
+	MovedTo      string  `json:"movedTo,omitempty"`      // where the ledger has moved to; this store has only a stale copy
 	Left         string  `json:"left,omitempty"`         // a digest of that copy; it stops matching if an old build, which ignores this record, writes there
 }
 

@@ -145,7 +145,7 @@ func (s suite) prefixes() {
 const writers = 8
 
 func (s suite) race() {
-	version := "" // the first round creates
+	version := "" // the first round creates the key
 	for range 5 {
 		versions, errs := make([]string, writers), make([]error, writers)
 		var wg sync.WaitGroup
