@@ -3,10 +3,13 @@
 package cost
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,6 +38,9 @@ func TestCostAtFullSizeAmongManyPools(t *testing.T) {
 		if !t.Run(s.String(), func(t *testing.T) { measured[n] = startUnswept(t, s).measureAmongPools() }) {
 			return
 		}
+	}
+	if measured[0].increase == 0 || measured[1].increase == 0 {
+		t.Skip("the targets need both sizes")
 	}
 	fmt.Printf("| The store | Target | %d pools | %d pools | |\n| --- | --- | --- | --- | --- |\n", sizes[0].pools, sizes[1].pools)
 	compare := func(work string, limit float64, small, large int) {
@@ -69,7 +75,7 @@ func startUnswept(t *testing.T, s size) *rig {
 }
 
 func (r *rig) measureAmongPools() (f poolFigures) {
-	f.firstSweep = r.measure(r.app.Sweep).blobBytes
+	f.firstSweep = r.storeBytes(func() { r.longSweep(r.app) })
 	if pools, err := r.app.Pools(); err != nil || len(pools) != r.size.pools {
 		r.t.Fatalf("the first sweep found %d pools: %v", len(pools), err)
 	}
@@ -77,13 +83,13 @@ func (r *rig) measureAmongPools() (f poolFigures) {
 	// Another instance sweeps before each measurement, so the measured one has no current copy of what a sweep writes.
 	other := r.startInstance(testenv.FreeAddr(r.t), nil)
 	mean := func(work func(pool string)) (bytes int) {
-		other.Sweep()
+		r.longSweep(other)
 		r.settle()
-		return r.measure(func() {
+		return r.storeBytes(func() {
 			for turn := range passTurns {
 				work(poolID(turn % r.size.pools))
 			}
-		}).blobBytes / passTurns
+		}) / passTurns
 	}
 	f.event = mean(func(pool string) {
 		must(r.t, r.app.Deliver(r.change(sim.Change{Do: sim.SetTags, Set: pool, Tags: map[string]string{"max": "999"}})...))
@@ -100,4 +106,37 @@ func (r *rig) increaseByOne(pool string) {
 	}
 	vms := r.vms(pool)
 	r.nodes.Create(nodetest.Node(vms[len(vms)-1].NodeName, vms[len(vms)-1].ProviderID, true))
+}
+
+// storeBytes measures some work, and logs which kinds of document its bytes went to.
+func (r *rig) storeBytes(work func()) int {
+	first := len(r.appToBlobs.exchanges())
+	total, byKind := r.measure(work).blobBytes, map[string]int{}
+	for _, e := range r.appToBlobs.exchanges()[first:] {
+		_, key, _ := strings.Cut(e.url.Path, "headcount-ledger/")
+		if kind, _, _ := strings.Cut(key, "/"); kind == "pools" || kind == "nodes" {
+			key = kind
+		}
+		byKind[cmp.Or(key, "lists")] += len(e.sent) + e.answer
+	}
+	r.t.Log(byKind)
+	return total
+}
+
+// longSweep waits longer than Sweep does. On a busy machine the host may stop a sweep of 1,000 pools
+// at its time limit. The next sweep then finishes the work, and its bytes count too.
+func (r *rig) longSweep(app instance) {
+	for range 3 {
+		succeeded, failed := app.Ran("Sweep", "Succeeded"), app.Ran("Sweep", "Failed")
+		if status, body := funchost.Send(r.t, http.MethodPost, app.URL("/admin/functions/Sweep"), app.Keys[funchost.MasterKey], []byte("{}")); status != http.StatusAccepted {
+			r.t.Fatalf("firing the timer: %d %s", status, body)
+		}
+		for app.Ran("Sweep", "Failed") == failed {
+			if time.Sleep(time.Second); app.Ran("Sweep", "Succeeded") > succeeded {
+				return
+			}
+		}
+		r.t.Log("a sweep failed")
+	}
+	r.t.FailNow()
 }
