@@ -13,7 +13,7 @@ import (
 const (
 	packedStart, packedEnd = `{"format":6,"gzip":"`, `"}`
 	// packFrom is the size from which compression is worth its time. Smaller blobs stay readable in any tool.
-	packFrom = 16 << 10
+	packFrom = 4 << 10
 )
 
 // pack returns the bytes to store for a value. It also packs a small value that unpack would mistake for a packed one.

@@ -2,6 +2,7 @@ package functions_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"io"
@@ -69,7 +70,7 @@ func (p *tap) pass(w http.ResponseWriter, r *http.Request, server http.Handler, 
 		return
 	}
 	m := p.armed.Load()
-	fatal := victim && m != nil && r.Method == m.method && strings.Contains(r.URL.Path, m.path) && bytes.Contains(body, []byte(m.holds))
+	fatal := victim && m != nil && r.Method == m.method && strings.Contains(r.URL.Path, m.path) && bytes.Contains(plain(body), []byte(m.holds))
 	reply := httptest.NewRecorder()
 	if !fatal || m.landed {
 		// Detached, so that the tap learns how a write went even if its sender has died.
@@ -77,7 +78,7 @@ func (p *tap) pass(w http.ResponseWriter, r *http.Request, server http.Handler, 
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		server.ServeHTTP(reply, r)
 		if r.Method == http.MethodPut && reply.Code == http.StatusCreated {
-			p.record(body)
+			p.record(plain(body))
 		}
 		fatal = fatal && reply.Code/100 == 2
 	}
@@ -91,6 +92,18 @@ func (p *tap) pass(w http.ResponseWriter, r *http.Request, server http.Handler, 
 	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
 	_, _ = w.Write(reply.Body.Bytes())
+}
+
+// plain returns the document in a blob, which the store may have compressed.
+func plain(blob []byte) []byte {
+	var packed struct{ Gzip []byte }
+	_ = json.Unmarshal(blob, &packed) // any other body has no such field
+	zipped, err := gzip.NewReader(bytes.NewReader(packed.Gzip))
+	if err != nil {
+		return blob
+	}
+	document, _ := io.ReadAll(zipped)
+	return document
 }
 
 func (p *tap) record(stored []byte) {
