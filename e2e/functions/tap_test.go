@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"headcount.dev/headcount/api"
+	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/testenv"
 	"headcount.dev/headcount/internal/testenv/funchost"
 	"headcount.dev/headcount/simulator/sim"
@@ -107,11 +107,11 @@ func plain(blob []byte) []byte {
 }
 
 func (p *tap) record(stored []byte) {
-	var document struct{ Value struct{ Outbox []api.Event } }
+	var document struct{ Value record.Record }
 	_ = json.Unmarshal(stored, &document) // creating the container has no body
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, event := range document.Value.Outbox {
+	for _, event := range document.Value.Outbox.Events {
 		p.recorded[event.ID] = string(event.Data)
 	}
 }
