@@ -45,8 +45,8 @@ func (f fence) behind(env pool.Env, snapshot Snapshot, name string) bool {
 	return version > 0 && snapshot.AsOf != nil && snapshot.AsOf(name) < version
 }
 
-// TakeSnapshot updates the record from a snapshot of the Nodes. It calls Link, linked and Survey in that order, and reports whether
-// Link or Survey found a change. If the record has a newer version of a Node than the snapshot, that Node stays as recorded.
+// TakeSnapshot updates the record from a snapshot of the Nodes. It calls Link, linked and CheckNodes in that order, and reports whether
+// Link or CheckNodes found a change. If the record has a newer version of a Node than the snapshot, that Node stays as recorded.
 func (m *Matching) TakeSnapshot(env pool.Env, inventory *pool.Inventory, snapshot Snapshot, linked func() Pool) (moved bool) {
 	if snapshot.Index == nil {
 		return m.Link(env, inventory, snapshot)

@@ -17,7 +17,7 @@ import (
 // last. If the values were still true, the next Node restores them.
 const lapseTime = 48 * time.Hour
 
-// Over returns a copy of the template with the learned values added. Learn or Retemplate must have been called with that template.
+// Over returns a copy of the template with the learned values added. Learn or TemplateChanged must have been called with that template.
 func (l *Learned) Over(env pool.Env, base *api.Template) *api.Template {
 	if base == nil || base.Error != "" || l.IsZero() {
 		return base
