@@ -30,10 +30,11 @@ type groupState struct {
 // groupPass is a pass over one group, which lists its sets.
 type groupPass struct {
 	*base
-	in    *invocation
-	name  string
-	doc   *ledger.Document[groupState]
-	lease pace.Lease // 0 if no event has asked for a list, or it must wait
+	in     *invocation
+	name   string
+	doc    *ledger.Document[groupState]
+	failed map[pool.ID]bool // the pools whose passes could not read or store their records
+	lease  pace.Lease       // 0 if no event has asked for a list, or it must wait
 }
 
 // discover lists a group, if its budget allows, to find the sets that have no record yet and those whose parents have changed.
@@ -66,7 +67,7 @@ func (in *invocation) discover(ctx context.Context, group string, why passInput)
 }
 
 func (in *invocation) beginGroup(ctx context.Context, group string, why passInput) (g *groupPass, err error) {
-	g = &groupPass{base: in.base, in: in, name: group}
+	g = &groupPass{base: in.base, in: in, name: group, failed: map[pool.ID]bool{}}
 	if g.doc, err = ledger.Open(ctx, in.deps.Store, groupPrefix+group, func(bool) *groupState { return &groupState{} }); err != nil {
 		return nil, err
 	}

@@ -181,12 +181,12 @@ func (g *groupPass) visitAll(ctx context.Context, ids []pool.ID, docs map[pool.I
 			// newer one's work on the Nodes.
 			err = doc.CatchUp(ctx)
 		}
-		if doc == nil || err != nil {
-			return err
+		if doc != nil && err == nil {
+			err = g.in.visit(ctx, doc, inputs[id])
 		}
-		if err = g.in.visit(ctx, doc, inputs[id]); err == nil && inputs[id].listed.matches(doc.Value) {
-			mu.Lock()
-			defer mu.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
+		if g.failed[id] = err != nil; doc != nil && err == nil && inputs[id].listed.matches(doc.Value) {
 			found[id] = true
 		}
 		return err

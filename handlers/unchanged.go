@@ -23,11 +23,19 @@ type unchanged struct {
 // of returns when one pool was last found unchanged. If the pool's record has a newer reading, Record.WithAge ignores the
 // result.
 func (u unchanged) of(rec *record.Record) record.Unchanged {
-	c, excepted := u.Except[rec.State.ID]
-	if !excepted && u.At.After(rec.State.ObservedAt) {
-		return rec.UnchangedAt(u.At)
+	c := u.entry(rec.State.ID)
+	if c.Reading.IsZero() && c.At.After(rec.State.ObservedAt) {
+		return rec.UnchangedAt(c.At)
 	}
 	return c
+}
+
+// entry returns a pool's exception, or else the common time. An entry that names no reading holds for any reading before its time.
+func (u unchanged) entry(id pool.ID) record.Unchanged {
+	if c, excepted := u.Except[id]; excepted {
+		return c
+	}
+	return record.Unchanged{At: u.At}
 }
 
 // noteUnchanged stores that a list has shown these pools unchanged. The group's other pools keep the age that they had.
@@ -42,8 +50,8 @@ func (g *groupPass) noteUnchanged(ctx context.Context, found map[pool.ID]bool, d
 		}
 		state.unchanged = unchanged{At: common.At, Except: map[pool.ID]record.Unchanged{}}
 		for id, doc := range docs {
-			if doc == nil {
-				state.Except[id] = old.Except[id]
+			if doc == nil || g.failed[id] { // what the store has of this pool is not known
+				state.Except[id] = old.entry(id)
 			} else if rec := doc.Value; !found[id] && rec.State.Visible() && !rec.WithAge(old.of(rec)).State.ObservedAt.Equal(rec.WithAge(common.of(rec)).State.ObservedAt) {
 				state.Except[id] = old.of(rec)
 			}

@@ -3,6 +3,7 @@ package handlers_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -217,6 +218,45 @@ func TestAGroupNamesOnlyThePoolsThatASweepLeftBehind(t *testing.T) {
 	must(t, f.azure.Apply(sim.Change{Do: sim.DeleteSet, Set: "farm:barn"}))
 	f.idle(r, 6)
 	want("once that pool is gone", false)
+}
+
+// failing is a store that fails the reads and writes which the test picks.
+type failing struct {
+	ledger.Store
+	fails func(key string, written []byte) bool
+}
+
+func (s failing) GetChanged(ctx context.Context, key, known string) ([]byte, string, error) {
+	if s.fails(key, nil) {
+		return nil, "", errors.New("no answer")
+	}
+	return s.Store.GetChanged(ctx, key, known)
+}
+
+func (s failing) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
+	if s.fails(key, value) {
+		return "", errors.New("no answer")
+	}
+	return s.Store.Put(ctx, key, value, version)
+}
+
+func TestAPoolKeepsItsAgeWhenASweepCannotReadOrStoreItsRecord(t *testing.T) {
+	for name, fails := range map[string]func(written []byte) bool{
+		"read":  func(written []byte) bool { return written == nil },
+		"store": func(written []byte) bool { return strings.Contains(string(written), `"changed":"yes"`) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFarm(t)
+			f.create("shed")
+			r := f.process(f.Store, func(string) {})
+			f.idle(r, 10)
+			must(t, f.azure.Apply(sim.Change{Do: sim.SetTags, Set: "farm:barn", Tags: map[string]string{"changed": "yes"}}))
+			store := failing{f.Store, func(key string, written []byte) bool { return key == "pools/farm:barn" && fails(written) }}
+			f.idle(f.process(store, func(string) {}), 2)
+			f.wantAge(r, "farm:barn", 2*time.Minute)
+			f.wantAge(r, "farm:shed", 0)
+		})
+	}
 }
 
 func TestAPoolKeepsItsAgeFromAGroupOfFormat5(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 // recognises this document as newer, and leaves it alone.
 const (
 	packedStart, packedEnd = `{"format":6,"gzip":"`, `"}`
+	// maxUnpacked is far above the largest document. It keeps a damaged blob from using up the memory.
+	maxUnpacked = 32 << 20
 	// packFrom is the size from which compression is worth its time. Smaller blobs stay readable in any tool.
 	packFrom = 4 << 10
 )
@@ -38,8 +40,8 @@ func unpack(stored []byte) []byte {
 	if err != nil {
 		return stored
 	}
-	value, err := io.ReadAll(zipped)
-	if err != nil {
+	value, err := io.ReadAll(io.LimitReader(zipped, maxUnpacked+1))
+	if err != nil || len(value) > maxUnpacked {
 		return stored
 	}
 	return value

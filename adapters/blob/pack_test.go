@@ -1,6 +1,8 @@
 package blob_test
 
 import (
+	"compress/gzip"
+	"encoding/base64"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -43,9 +45,15 @@ func compression(t *testing.T, azurite *testenv.Azurite) {
 	must(t, err)
 	holds("a value that looks compressed", "twice", stored)
 
+	var bomb bytes.Buffer
+	zipper := gzip.NewWriter(&bomb)
+	_, err = zipper.Write(make([]byte, 33<<20))
+	must(t, errors.Join(err, zipper.Close()))
+
 	for what, blob := range map[string][]byte{
 		"a large blob of an older build": large,
 		"a blob that is cut short":       stored[:len(stored)-20],
+		"a blob that unpacks to 33 MiB": []byte(`{"format":6,"gzip":"` + base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}`),
 		"a blob that holds no gzip":      []byte(`{"format":6,"gzip":"AAAA"}`),
 	} {
 		_, err = raw.UploadBuffer(ctx, name[1:], "other", blob, nil)

@@ -47,7 +47,11 @@ func (s *Baselines) attach(ctx context.Context, state *supply.State) (err error)
 
 // compact moves the changed pools' usage into the baseline. It must be called from inside Shared.with, which holds the lock.
 func (s *Shared) compact(ctx context.Context) error {
-	doc, err := ledger.Open(ctx, s.baselines.store, baselineKey, func(bool) *supply.Baseline { return &supply.Baseline{} })
+	// The document may hold a change whose write failed. That must not reach the baseline under a number that another pass has used.
+	if err := s.doc.Reload(ctx); err != nil {
+		return err
+	}
+	doc, err := ledger.OpenOrZero[supply.Baseline](ctx, s.baselines.store, baselineKey)
 	if err == nil {
 		err = doc.Update(ctx, func(baseline *supply.Baseline) { baseline.Merge(s.doc.Value) })
 	}

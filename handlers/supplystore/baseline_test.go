@@ -223,3 +223,22 @@ func TestASweepCompactsASupplyOfFormat5(t *testing.T) {
 		t.Error("the supply still has the usage of every pool")
 	}
 }
+
+func TestAChangeThatWasNotStoredIsNotCompacted(t *testing.T) {
+	r := newRig(t, 33) // the sweep has just compacted
+	for n := range 32 {
+		r.resize(r.cold(), n, 2)
+	}
+	sweep := r.cold()
+	r.store.beforePut = func(string) error { return errors.New("no answer") }
+	r.vms[32] = 2
+	if _, err := sweep.enter(r.Context(), r.usage(32), true); err == nil {
+		t.Fatal("the write did not fail")
+	}
+	r.store.beforePut = nil
+	r.resize(r.cold(), 0, 3)
+	_, err := sweep.enter(r.Context(), r.usage(1), true)
+	r.must(err)
+	r.must(r.sweep())
+	r.want(2000 + 34)
+}

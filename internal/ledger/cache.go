@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"context"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +17,6 @@ const (
 	cacheBytes = 32 << 20
 	// maxSuperseded is how many of a key's earlier versions a Cache remembers.
 	maxSuperseded = 16
-	// Reads of one key run side by side, while a write has the key to itself.
-	reader, writer = 1, math.MaxInt32
 )
 
 // Cache is a Store that avoids needless transfers to and from a remote one. It downloads no value that it already has, and
@@ -37,7 +34,7 @@ type entry struct {
 	item
 	superseded []string // a version is never used twice, so a write based on one of these must fail
 	turn       *semaphore.Weighted
-	users      int // how many calls hold the semaphore or wait for it
+	users      int // the calls that are under way
 }
 
 // NewCache wraps a store.
@@ -47,7 +44,7 @@ func NewCache(store Store) *Cache {
 
 // Get implements Store.
 func (c *Cache) Get(ctx context.Context, key string) ([]byte, string, error) {
-	now, err := c.call(ctx, key, reader, func(known entry) (item, error) {
+	now, err := c.call(ctx, key, false, func(known entry) (item, error) {
 		value, version, err := c.store.GetChanged(ctx, key, known.version)
 		if version == known.version {
 			value = known.value
@@ -64,7 +61,7 @@ func (c *Cache) GetChanged(ctx context.Context, key, _ string) ([]byte, string, 
 
 // Put implements Store.
 func (c *Cache) Put(ctx context.Context, key string, value []byte, version string) (string, error) {
-	now, err := c.call(ctx, key, writer, func(known entry) (item, error) {
+	now, err := c.call(ctx, key, true, func(known entry) (item, error) {
 		if slices.Contains(known.superseded, version) {
 			return item{}, Conflict(key)
 		}
@@ -76,7 +73,7 @@ func (c *Cache) Put(ctx context.Context, key string, value []byte, version strin
 
 // Delete implements Store.
 func (c *Cache) Delete(ctx context.Context, key, version string) error {
-	_, err := c.call(ctx, key, writer, func(entry) (item, error) { return item{}, c.store.Delete(ctx, key, version) })
+	_, err := c.call(ctx, key, true, func(entry) (item, error) { return item{}, c.store.Delete(ctx, key, version) })
 	return err
 }
 
@@ -96,21 +93,29 @@ func (c *Cache) List(ctx context.Context, prefix string) (map[string]string, err
 	return versions, nil
 }
 
-// call acquires the key's semaphore, calls the remote store, and caches the resulting value and version.
-func (c *Cache) call(ctx context.Context, key string, role int64, remote func(known entry) (item, error)) (item, error) {
+// call waits for the key's earlier writes, calls the remote store, and keeps what that turns out to have.
+// Only a write keeps the turn during its call, so a read that hangs delays nobody.
+func (c *Cache) call(ctx context.Context, key string, write bool, remote func(known entry) (item, error)) (item, error) {
 	e := c.enter(key)
 	defer c.leave(key, e)
-	if err := e.turn.Acquire(ctx, role); err != nil {
+	if err := e.turn.Acquire(ctx, 1); err != nil {
 		return item{}, err
 	}
-	defer e.turn.Release(role)
 	known := c.recall(key)
+	if write {
+		defer e.turn.Release(1)
+	} else {
+		e.turn.Release(1)
+	}
 	now, err := remote(known)
 	if fault.Ignore(err, fault.NotFound) != nil {
 		return item{}, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !write && e.version != known.version {
+		return now, err // another call has finished meanwhile, and may know of a newer version
+	}
 	if known.version != "" && known.version != now.version {
 		e.superseded = append(e.superseded[max(0, len(e.superseded)-maxSuperseded+1):], known.version)
 	}
@@ -123,7 +128,7 @@ func (c *Cache) enter(key string) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries[key] == nil {
-		c.entries[key] = &entry{turn: semaphore.NewWeighted(writer)}
+		c.entries[key] = &entry{turn: semaphore.NewWeighted(1)}
 	}
 	c.entries[key].users++
 	return c.entries[key]

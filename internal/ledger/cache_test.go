@@ -20,10 +20,14 @@ type remote struct {
 	ledger.Memory
 	downloads, uploads atomic.Int64
 	beforePut          func(key string)
+	afterGet           func()
 }
 
 func (r *remote) GetChanged(ctx context.Context, key, known string) ([]byte, string, error) {
 	value, version, err := r.Get(ctx, key)
+	if r.afterGet != nil {
+		r.afterGet()
+	}
 	if err != nil || version == known {
 		return nil, version, err
 	}
@@ -114,6 +118,27 @@ func TestAWriteThatHangsDelaysOnlyItsKey(t *testing.T) {
 		defer cancel()
 		if _, _, err := cache.Get(ctx, "hangs"); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a read behind the write: %v", err)
+		}
+	})
+}
+
+func TestAReadThatHangsDelaysNoWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		store := &remote{afterGet: func() { <-release }}
+		cache := ledger.NewCache(store)
+		first, _ := cache.Put(t.Context(), "key", []byte("old"), "")
+		go func() { _, _, _ = cache.Get(t.Context(), "key") }()
+		synctest.Wait()
+		ctx, cancel := context.WithTimeout(t.Context(), 1)
+		defer cancel()
+		if _, err := cache.Put(ctx, "key", []byte("new"), first); err != nil {
+			t.Errorf("a write beside the read: %v", err)
+		}
+		close(release)
+		synctest.Wait()
+		if value, _, _ := cache.Get(t.Context(), "key"); string(value) != "new" || store.downloads.Load() > 0 {
+			t.Errorf("after the late answer the cache has %q, and downloaded %d times", value, store.downloads.Load())
 		}
 	})
 }

@@ -1,12 +1,14 @@
 package size_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/remedy/resend"
 	"headcount.dev/headcount/internal/size"
 )
 
@@ -192,4 +194,15 @@ func TestVictimsOfARecordWithoutUIDsLearnThem(t *testing.T) {
 	// Once it is known, a new VM under the same name is not the victim.
 	r.Instances[1].UID, r.Deletes[0].Victims[0].UID = "earlier", "earlier"
 	r.read(2, "rr").want("2/2 RR")
+}
+
+func TestASupersededDeleteThatHasNothingToSendKeepsNoOtherWaiting(t *testing.T) {
+	r := newRig(t).read(3, "rrr")
+	first := r.delete(nil, drained(0))
+	second := r.read(3, "rrr").delete(nil, drained(1))
+	r.progress = map[int64]pool.Progress{first.Operation(): {Status: pool.Superseded}, second.Operation(): {Status: pool.Superseded}}
+	r.read(3, "drr").wait(time.Minute)
+	if w := r.remedy(resend.Remedy{}); w == nil || fmt.Sprint(w.Delete) != "[1]" {
+		t.Errorf("got the write %+v, want the delete of instance 1", w)
+	}
 }

@@ -17,40 +17,36 @@ type Remedy struct{}
 // Name implements remedy.Remedy.
 func (Remedy) Name() string { return "resend" }
 
-// Need implements remedy.Remedy.
-func (Remedy) Need(env pool.Env, rec *record.Record) remedy.Need {
+// Need implements remedy.Remedy. Each delete has its own request, so one that cannot be sent yet keeps no other waiting.
+func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 	s := rec.Snapshot(env)
-	superseded := next(s)
-	if superseded == nil || s.Nodes.ClusterDown() {
-		return remedy.Need{}
+	for _, d := range s.Deletes {
+		if d.Stage != api.Retrying || s.Nodes.ClusterDown() || !takesDeletes(s) {
+			continue
+		}
+		need.Requests = append(need.Requests, record.Request{Deletes: true, Decide: func(f record.Fresh) (*size.Write, error) { return resend(f, d.ID) }})
+		if d.At.After(need.Since) {
+			need.Since = d.At
+		}
 	}
-	return remedy.Need{
-		Requests: []record.Request{{Deletes: true, Decide: resend}},
-		Since:    superseded.At,
-	}
+	return need
 }
 
-// next returns the delete to send again, or nil if there is none or the pool takes no delete now.
-func next(s size.Snapshot) *size.Delete {
-	n := slices.IndexFunc(s.Deletes, func(d size.Delete) bool { return d.Stage == api.Retrying })
-	if n < 0 {
-		return nil
-	}
-	if _, err := s.Scalable(); err != nil || s.PausedDown() != nil || s.MayWrite() != nil {
-		return nil
-	}
-	return &s.Deletes[n]
+func takesDeletes(s size.Snapshot) bool {
+	_, err := s.Scalable()
+	return err == nil && s.PausedDown() == nil && s.MayWrite() == nil
 }
 
-func resend(f record.Fresh) (w *size.Write, err error) {
+// resend checks the delete again on a fresh reading, and returns its write if it still has one.
+func resend(f record.Fresh, id int64) (w *size.Write, err error) {
 	s := f.Snapshot()
-	superseded := next(s)
-	if err = f.Record.Throttle.Write.Err(s.Now); err != nil || superseded == nil {
+	superseded := slices.ContainsFunc(s.Deletes, func(d size.Delete) bool { return d.ID == id && d.Stage == api.Retrying })
+	if err = f.Record.Throttle.Write.Err(s.Now); err != nil || !superseded || !takesDeletes(s) {
 		return nil, err
 	}
 	err = f.Record.Change(s.Env, func(size.Snapshot) (facts []size.Fact, _ error) {
 		bounds, err := s.Scalable()
-		w, facts = f.Retry(superseded.ID, bounds)
+		w, facts = f.Retry(id, bounds)
 		return facts, err
 	})
 	return w, err
