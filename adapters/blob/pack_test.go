@@ -1,10 +1,11 @@
 package blob_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/base64"
-	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -53,7 +54,7 @@ func compression(t *testing.T, azurite *testenv.Azurite) {
 	for what, blob := range map[string][]byte{
 		"a large blob of an older build": large,
 		"a blob that is cut short":       stored[:len(stored)-20],
-		"a blob that unpacks to 33 MiB": []byte(`{"format":6,"gzip":"` + base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}`),
+		"a blob that unpacks to 33 MiB":  []byte(`{"format":6,"gzip":"` + base64.StdEncoding.EncodeToString(bomb.Bytes()) + `"}`),
 		"a blob that holds no gzip":      []byte(`{"format":6,"gzip":"AAAA"}`),
 	} {
 		_, err = raw.UploadBuffer(ctx, name[1:], "other", blob, nil)

@@ -13,7 +13,7 @@ import (
 func TestGPULabelSuitsThePools(t *testing.T) {
 	const azure, clusterAPI = "kubernetes.azure.com/accelerator", "cluster-api/accelerator"
 	set := func(label string) api.Pool {
-		return api.Pool{ID: web, Scalable: true, Resource: "azure:///subscriptions/s", Template: &api.Template{Labels: map[string]string{label: "x"}}}
+		return api.Pool{ID: web, Scalable: true, Resource: "azure:///subscriptions/s/virtualMachineScaleSets/web", Template: &api.Template{Labels: map[string]string{label: "x"}}}
 	}
 	machines := func(label string) api.Pool {
 		view := set(label)

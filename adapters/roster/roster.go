@@ -68,18 +68,18 @@ func (c *Cluster) read(ctx context.Context, live, check bool) (nodes.Snapshot, e
 	}
 	if err != nil {
 		c.head.Store(nil)
-		census, readErr := c.Cluster.Nodes(ctx, live)
-		census.RarelyLive = true
-		return census, errors.Join(readErr, upkeepErr, err)
+		snapshot, readErr := c.Cluster.Nodes(ctx, live)
+		snapshot.RarelyLive = true
+		return snapshot, errors.Join(readErr, upkeepErr, err)
 	}
 	c.head.Store(&stored.head)
 	env := c.env()
 	renew := !stored.usable() || (check && stored.dueRenewal(env, c.config.FullRefresh))
 	if live || renew || (check && stored.agentSilent(env)) {
-		census, err := c.listAll(ctx, stored, renew)
-		return census, errors.Join(err, upkeepErr)
+		snapshot, err := c.listAll(ctx, stored, renew)
+		return snapshot, errors.Join(err, upkeepErr)
 	}
-	return stored.census(), upkeepErr
+	return stored.snapshot(), upkeepErr
 }
 
 // listAll reads all Nodes from the API server, and stores what is new.
@@ -91,9 +91,9 @@ func (c *Cluster) listAll(ctx context.Context, stored *snapshot, renew bool) (no
 		}
 		return nodes.Snapshot{}, err
 	}
-	census := list.Snapshot()
-	census.RarelyLive = true
-	return census, c.storeAll(ctx, stored, list, renew)
+	snapshot := list.Snapshot()
+	snapshot.RarelyLive = true
+	return snapshot, c.storeAll(ctx, stored, list, renew)
 }
 
 // Heartbeat implements handlers.Cluster.

@@ -97,7 +97,7 @@ func (r *snapshot) dueRenewal(env pool.Env, interval time.Duration) bool {
 	return r.Token != r.Renewal.Token || env.Age(r.Renewal.At) >= interval
 }
 
-func (r *snapshot) census() nodes.Snapshot {
+func (r *snapshot) snapshot() nodes.Snapshot {
 	return nodes.Snapshot{Index: r.find, AsOf: r.asOf}
 }
 

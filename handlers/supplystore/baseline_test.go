@@ -236,9 +236,9 @@ func TestAChangeThatWasNotStoredIsNotCompacted(t *testing.T) {
 		t.Fatal("the write did not fail")
 	}
 	r.store.beforePut = nil
-	r.resize(r.cold(), 0, 3)
+	r.resize(r.cold(), 0, 5)
 	_, err := sweep.enter(r.Context(), r.usage(1), true)
 	r.must(err)
 	r.must(r.sweep())
-	r.want(2000 + 34)
+	r.want(2000 + 36)
 }

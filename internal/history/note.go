@@ -26,6 +26,9 @@ const (
 	shownNames   = 10
 )
 
+// ActorHeader has the value "autoscaler" in the requests that the agent makes on the autoscaler's behalf.
+const ActorHeader = "Headcount-Actor"
+
 // Note is one stored item of the history. A Note with a Kind becomes an entry that users see. A Note without a Kind is an
 // incoming event or one of our writes, and only helps to explain an entry.
 type Note struct {

@@ -1,8 +1,7 @@
 // Package kind lists the kinds of pool. Each has a package below this one, with its rules and its stored state.
 //
-// To add a kind, implement size.Kind in a new package, and add it to States and to States.Of. Then write an adapter that
-// implements handlers.Backend, and connect it in cmd/internal/wire. Two functions assume that a pool is either a scale set or
-// Cluster API's, and must be checked too: pool.IsScaleSet and history.Backend.
+// To add a kind, implement size.Kind in a new package, and add it to States and to States.Of, which can recognise its pools by
+// their Set.Resource. Then write an adapter that implements handlers.Backend, and connect it in cmd/internal/wire.
 package kind
 
 import (

@@ -41,7 +41,7 @@ func (k Key) Parent() Key {
 	return Key(parent)
 }
 
-// IsScaleSet tells by a pool's Resource whether it is a scale set, and not one of Cluster API's objects.
+// IsScaleSet reports whether a pool's Resource is a scale set.
 func IsScaleSet(resource string) bool {
-	return !strings.HasPrefix(resource, "cluster.x-k8s.io/")
+	return strings.Contains(strings.ToLower(resource), "/virtualmachinescalesets/")
 }

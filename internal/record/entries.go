@@ -123,7 +123,7 @@ func (j *recorder) tellFact(fact size.Fact, words string) {
 		}
 	case size.Decreased, size.PlaceholdersDeleted:
 	case size.IncreaseFailed, size.DeleteFailed, size.RestoreFailed:
-		if note.Kind, note.Actor = api.HistoryFailure, history.Backend(j.pool.ID); fact.Unasked {
+		if note.Kind, note.Actor = api.HistoryFailure, j.pool.Traits().Actor; fact.Unasked {
 			note.Actor = api.ActorHeadcount
 		}
 		j.markShortage(&note, fact.Failure)
@@ -131,7 +131,7 @@ func (j *recorder) tellFact(fact size.Fact, words string) {
 		note.Kind, note.Actor = api.HistoryFailure, api.ActorHeadcount
 	case size.UnhealthyUncounted:
 		from := j.target - j.caughtUp
-		note.Actor, note.Sequel, note.Target = history.Backend(j.pool.ID), true, &api.TargetChange{From: from, To: from - fact.Count}
+		note.Actor, note.Sequel, note.Target = j.pool.Traits().Actor, true, &api.TargetChange{From: from, To: from - fact.Count}
 		j.caughtUp += fact.Count
 		j.tell(note)
 		return

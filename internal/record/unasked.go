@@ -39,7 +39,7 @@ func (j *recorder) tellInstances() (failed bool) {
 		switch {
 		case from == phase:
 		case phase == api.Failed:
-			note := history.Note{Kind: api.HistoryFailure, Actor: history.Backend(s.ID), Cause: "failed: " + i.Failure.Code}
+			note := history.Note{Kind: api.HistoryFailure, Actor: s.Traits().Actor, Cause: "failed: " + i.Failure.Code}
 			j.markShortage(&note, i.Failure)
 			add(note, i.Name)
 			failed = true
@@ -80,7 +80,7 @@ func (j *recorder) tellInstances() (failed bool) {
 // later.
 func (j *recorder) loss(kind api.HistoryKind, name string, lostHardware bool) history.Note {
 	s := j.pool
-	note := history.Note{Kind: kind, Actor: history.Backend(s.ID), Guess: true, Since: j.was.listedAt}
+	note := history.Note{Kind: kind, Actor: s.Traits().Actor, Guess: true, Since: j.was.listedAt}
 	switch from := j.phases[name].From; {
 	case slices.Contains(j.was.preempted, name):
 		note.Actor, note.Evicted, note.Guess = api.ActorAzure, true, false
@@ -116,11 +116,11 @@ func (j *recorder) tellSize(target api.TargetChange, failed bool) {
 	})
 	switch {
 	case superseded:
-		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, note.Cause+", since a later operation superseded a delete of ours"
+		note.Actor, note.Guess, note.Cause = s.Traits().Actor, true, note.Cause+", since a later operation superseded a delete of ours"
 	case !fell && target.To <= j.capacity && s.Capacity <= j.capacity:
-		note.Actor, note.Guess, note.Cause = history.Backend(s.ID), true, j.refilled()
+		note.Actor, note.Guess, note.Cause = s.Traits().Actor, true, j.refilled()
 	case s.Set.ETag == j.was.set.ETag, fell && (growing || s.Set.Shape.Spot): // nobody wrote, or VMs were rolled back or evicted
-		note.Actor, note.Guess = history.Backend(s.ID), true
+		note.Actor, note.Guess = s.Traits().Actor, true
 	default:
 		note.Guess = len(j.was.writes) > 0
 	}

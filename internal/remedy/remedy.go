@@ -3,6 +3,8 @@
 //
 // By default, the first try comes 2 seconds after the need arose. Each try doubles the wait for the next, up to 5 minutes,
 // whether it succeeds or not. A new need starts again from the shortest wait.
+//
+// A remedy's request decides with one of the Plan methods of size.Fresh. A new sort of write needs a new such method.
 package remedy
 
 import (

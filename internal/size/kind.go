@@ -51,6 +51,7 @@ type Traits struct {
 	// UsesQuota means that the instances count against the quota which headcount reads.
 	UsesQuota bool
 
+	Actor   api.Actor    // whom the history names for what the backend does by itself
 	ETag    string       // a write must match it
 	Manager string       // who else scales the pool, if anyone
 	Failure *api.Failure // why the last operation failed, if the backend says

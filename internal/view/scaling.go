@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -67,7 +66,11 @@ func (l *list) requests() {
 	if since := l.s.QueuedSince(); !since.IsZero() && l.s.Age(since) > queuedWarningTime && size.Paused(l.s) == nil && l.s.MayWrite() == nil {
 		const late = "A scaling request has been queued for over a minute, because "
 		if failure := size.QueueFailure(l.s.State); failure != nil {
-			l.add(reason.RequestQueued, "delete", late+"its delete keeps failing with %s.", cmp.Or(failure.Code, "no answer"))
+			code := failure.Code
+			if code == pool.UnknownCode {
+				code = "no answer"
+			}
+			l.add(reason.RequestQueued, "delete", late+"its delete keeps failing with %s.", code)
 		} else {
 			l.add(reason.RequestQueued, "", late+"the backend is throttling headcount, or because the capacity does not match the VMs yet, as happens after a delete.")
 		}

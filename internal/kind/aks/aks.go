@@ -45,7 +45,7 @@ func (k *Kind) Traits(set pool.Set) size.Traits {
 	agent := set.AgentPool
 	traits := size.Traits{
 		Serial: true, InFlux: agent.Busy || agent.Unread, KeepsOne: agent.System || k.WasSystem, Parks: agent.Deallocates || k.WasDeallocating,
-		Paged: !set.Flexible, UsesQuota: true, ETag: agent.ETag, Manager: set.Manager, Failure: agent.Failure,
+		Paged: !set.Flexible, UsesQuota: true, Actor: api.ActorAzure, ETag: agent.ETag, Manager: set.Manager, Failure: agent.Failure,
 	}
 	if k.WasAutoscaled {
 		traits.Manager = pool.AKSAutoscaler

@@ -5,6 +5,7 @@ package clusterapi
 import (
 	"time"
 
+	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/size"
 )
@@ -20,7 +21,7 @@ type Kind struct {
 
 // Traits implements size.Kind.
 func (*Kind) Traits(set pool.Set) size.Traits {
-	return size.Traits{Replaces: true, ETag: set.ETag, Manager: set.Manager}
+	return size.Traits{Replaces: true, Actor: api.ActorClusterAPI, ETag: set.ETag, Manager: set.Manager}
 }
 
 // AfterReading implements size.Kind.

@@ -2,6 +2,7 @@
 package scaleset
 
 import (
+	"headcount.dev/headcount/api"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/size"
 )
@@ -11,5 +12,5 @@ type Kind struct{ size.Defaults }
 
 // Traits implements size.Kind.
 func (Kind) Traits(set pool.Set) size.Traits {
-	return size.Traits{Paged: !set.Flexible, UsesQuota: true, ETag: set.ETag, Manager: set.Manager}
+	return size.Traits{Paged: !set.Flexible, UsesQuota: true, Actor: api.ActorAzure, ETag: set.ETag, Manager: set.Manager}
 }
