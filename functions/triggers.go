@@ -37,7 +37,7 @@ func (s *server) onMessage(ctx context.Context, call invocation) error {
 	if json.Unmarshal(call.input, &task) != nil || (task.Pool == "" && task.Group == "" && task.Job == "") {
 		// Its content is not logged: a misrouted event would hold claims.
 		call.log.ErrorContext(ctx, "dropped a queue message that is not a recheck", "bytes", len(call.input))
-		return nil
+		return nil //nolint:nilerr // delivering it again would not help
 	}
 	err := s.app.Recheck(ctx, task)
 	if err == nil {

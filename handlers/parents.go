@@ -66,7 +66,7 @@ func (g *groupPass) leasesBeforeList(ctx context.Context) map[pool.ID]pace.Lease
 // reserveRead returns how long a background read must wait for its turn. A read that has already waited does not wait again.
 func (p *pass) reserveRead(ctx context.Context, o ReadOptions) time.Duration {
 	rec := p.doc.Value
-	if parents := p.backend(rec.State.ID.Group()).Traits().Parents; parents != nil && p.before.Turn == (pool.Timer{}) {
+	if parents := p.backend(rec.State.ID.Group()).Traits().Parents; parents != nil && p.before.ParentRead == (pool.Timer{}) {
 		return parents.Reserve(ctx, rec.State.Set, o)
 	}
 	return 0

@@ -195,7 +195,7 @@ func (p *pass) commit(ctx context.Context, l readResult) (d decision, err error)
 	defer cancel()
 	err = p.updateAs(ctx, p.doc, p.why.request.Actor, func(rec *record.Record, env pool.Env) {
 		var fresh record.Fresh
-		rec.Schedule.Listed(env.Now, l.Cost, l.Remaining)
+		rec.Schedule.ChargeList(env.Now, l.Cost, l.Remaining)
 		d = decision{}
 		switch {
 		case l.failure != nil:
@@ -204,7 +204,7 @@ func (p *pass) commit(ctx context.Context, l readResult) (d decision, err error)
 			rec.ObserveGone(env, p.lease, l.snapshot)
 		case l.listBlocked != nil:
 			rec.PutOff(env, p.lease, p.before, l.Set)
-			rec.Schedule.Turn = l.turn
+			rec.Schedule.ParentRead = l.turn
 		case l.skippedList:
 			if fresh, d.stored = rec.ObserveSet(env, p.lease, p.before, l.Set); d.stored && p.why.request.Deletes {
 				rec.MatchNow(env, l.snapshot)

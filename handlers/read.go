@@ -86,7 +86,7 @@ func (p *pass) readBackend(ctx context.Context) (l readResult) {
 	var err error
 	if p.setFromSweep != nil && !ended {
 		l.Set = *p.setFromSweep
-	} else if l.Set, err = p.readSet(ctx, options); err == nil && scales && size.Doubts(&rec.State, l.Set) {
+	} else if l.Set, err = p.readSet(ctx, options); err == nil && scales && size.CapacityLooksWrong(&rec.State, l.Set) {
 		l.Set, err = p.readSet(ctx, options) // a write will be based on this capacity
 	}
 	switch {

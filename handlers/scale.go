@@ -210,9 +210,9 @@ func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.P
 	}
 	in := s.invoke()
 	defer in.logPostponed(ctx)
-	offer := in.enterUsage(ctx, doc.Value)
+	headroom := in.enterUsage(ctx, doc.Value)
 	if outcome != nil {
 		return api.Pool{}, outcome
 	}
-	return view.Pool(s.env(), s.withAge(ctx, doc.Value), offer), nil
+	return view.Pool(s.env(), s.withAge(ctx, doc.Value), headroom), nil
 }

@@ -16,9 +16,9 @@ import (
 // clockSlack allows for the clocks of the autoscaler, the API server and this process to differ.
 const clockSlack = 10 * time.Second
 
-// GiveBack uncordons a Node. It removes the taint that the autoscaler sets before a drain, and the cordon too if the autoscaler
+// Uncordon uncordons a Node. It removes the taint that the autoscaler sets before a drain, and the cordon too if the autoscaler
 // set it. A taint that is newer than markedBy belongs to a later delete, and stays.
-func (c *Cluster) GiveBack(ctx context.Context, node *nodes.Node, markedBy time.Time) error {
+func (c *Cluster) Uncordon(ctx context.Context, node *nodes.Node, markedBy time.Time) error {
 	return c.edit(ctx, node, func(current *corev1.Node) error {
 		n := slices.IndexFunc(current.Spec.Taints, func(t corev1.Taint) bool { return t.Key == toBeDeletedTaint })
 		if n < 0 {

@@ -30,20 +30,20 @@ func giveBackScenarios() []scenario {
 		{"a Node that is given back loses the autoscaler's taint and cordon, and keeps other taints", func(r *rig) {
 			r.admin.Create(nodetest.Node("a", vm, true, "dedicated"))
 			r.admin.Edit("a", markedAt(time.Now(), true))
-			r.must(r.cluster.GiveBack(r.ctx, r.node("a"), time.Now()))
+			r.must(r.cluster.Uncordon(r.ctx, r.node("a"), time.Now()))
 			want(r, false, "dedicated")
 		}},
 		{"it keeps a cordon that did not come with the taint", func(r *rig) {
 			r.admin.Create(nodetest.Node("a", vm, true))
 			r.admin.Edit("a", markedAt(time.Now().Add(-time.Hour), false))
 			r.admin.Edit("a", func(node *corev1.Node) { node.Spec.Unschedulable = true })
-			r.must(r.cluster.GiveBack(r.ctx, r.node("a"), time.Now()))
+			r.must(r.cluster.Uncordon(r.ctx, r.node("a"), time.Now()))
 			want(r, true)
 		}},
 		{"it keeps the mark of a later delete", func(r *rig) {
 			r.admin.Create(nodetest.Node("a", vm, true))
 			r.admin.Edit("a", markedAt(time.Now(), true))
-			r.must(r.cluster.GiveBack(r.ctx, r.node("a"), time.Now().Add(-time.Minute)))
+			r.must(r.cluster.Uncordon(r.ctx, r.node("a"), time.Now().Add(-time.Minute)))
 			want(r, true, toBeDeleted)
 		}},
 		{"a watch tells when a drained Node is put back to work", func(r *rig) {

@@ -24,8 +24,8 @@ type Cluster interface {
 	// SetSuspended sets or removes the Suspended condition. The RBAC right for this is optional, and without it the call fails with
 	// api.Rejected.
 	SetSuspended(ctx context.Context, node *nodes.Node, suspended bool) error
-	// GiveBack lets the Node take pods again, if the autoscaler had marked it for deletion by the given time.
-	GiveBack(ctx context.Context, node *nodes.Node, markedBy time.Time) error
+	// Uncordon lets the Node take pods again, if the autoscaler had marked it for deletion by the given time.
+	Uncordon(ctx context.Context, node *nodes.Node, markedBy time.Time) error
 	// Delete removes the Node only if it is unchanged.
 	Delete(ctx context.Context, node *nodes.Node) error
 	// Batch calls write, which changes these Nodes and no others. Every write to a Node must be inside a Batch.

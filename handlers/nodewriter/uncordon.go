@@ -25,7 +25,7 @@ func (w Writer) Uncordon(ctx context.Context) (done []size.Drained, err error) {
 			node, err := w.Cluster.Node(ctx, g.Node)
 			if err == nil && node.Cordoned {
 				change := Change{Action: GiveBack, Node: g.Node, Pool: w.Doc.Value.State.ID, Reason: "it was drained for a delete that will not happen"}
-				err = w.Write(ctx, change, func() error { return w.Cluster.GiveBack(ctx, node, g.At) })
+				err = w.Write(ctx, change, func() error { return w.Cluster.Uncordon(ctx, node, g.At) })
 			}
 			if err = fault.Ignore(err, fault.NotFound); err == nil {
 				done = append(done, g)

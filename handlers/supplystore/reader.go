@@ -11,7 +11,7 @@ import (
 // UsageUpTo returns the usage of a pool that someone else may scale up to this maximum.
 func UsageUpTo(rec *record.Record, maximum int) supply.PoolUsage {
 	shape := rec.State.Set.Shape
-	return supply.PoolUsage{Pool: rec.State.ID, Hardware: supply.HardwareOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.State.Held(), Max: maximum}
+	return supply.PoolUsage{Pool: rec.State.ID, Hardware: supply.HardwareOf(shape), Prepaid: shape.Prepaid, Reservation: shape.Reservation, Held: rec.State.QuotaVMs(), Max: maximum}
 }
 
 // Reader reads the quota for any pool, since the stored supply has only the pools that headcount scales.

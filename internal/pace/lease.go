@@ -16,7 +16,7 @@ type Lease int64
 
 // Acquire takes the lease for a read that Admit has allowed, and charges the read's first call.
 func (s *Schedule) Acquire(now time.Time, cause Cause) Lease {
-	s.Latest, s.Linger, s.Turn = s.Latest+1, pool.Timer{}, pool.Timer{}
+	s.Latest, s.Linger, s.ParentRead = s.Latest+1, pool.Timer{}, pool.Timer{}
 	s.Wanted, s.Urgent, s.Term, s.ForRequest = false, false, pool.StartTimer(now, LeaseTime), cause.Scales()
 	if s.Budget.Take(now, budgetRate(), 1); !cause.Scales() {
 		s.Budget.forgiveDebt(budgetRate())
@@ -81,7 +81,7 @@ func (s *Schedule) Fail(now time.Time, lease Lease, cost int, err error) {
 	s.Cost = max(s.Cost, cost)
 	if fault.Is(err, fault.Throttled) && cost > 0 && s.Cost > 1 {
 		// After a Retry-After there is room for one call only, and a list of many pages would fail again.
-		s.Listed(now, cost, new(0))
+		s.ChargeList(now, cost, new(0))
 	}
 	s.RetryAfter.Obey(now, err)
 	if lease == s.Latest {

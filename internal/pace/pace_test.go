@@ -224,7 +224,7 @@ func TestNoListStartsThatTheBucketCannotFinish(t *testing.T) {
 	} {
 		s := Schedule{Wanted: true, Urgent: true, Cost: c.pages}
 		for range 40 {
-			s.Listed(now, c.pages, c.remaining)
+			s.ChargeList(now, c.pages, c.remaining)
 		}
 		if got := s.Wait(now); got != c.want {
 			t.Errorf("%s: the wait is %s, want %s", name, got, c.want)

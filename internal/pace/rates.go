@@ -25,10 +25,10 @@ type SharedThrottle struct{ Err error }
 func (s SharedThrottle) Error() string { return s.Err.Error() }
 func (s SharedThrottle) Unwrap() error { return s.Err }
 
-// Listed updates our estimate of Azure's rate limit after a list of this many pages. If the backend did not say how many calls
+// ChargeList updates our estimate of Azure's rate limit after a list of this many pages. If the backend did not say how many calls
 // remain, a list of one page is not counted. Backends that have no such limit always report one page, and must not be slowed
 // down.
-func (s *Schedule) Listed(now time.Time, pages int, remaining *int) {
+func (s *Schedule) ChargeList(now time.Time, pages int, remaining *int) {
 	switch rate := listRate(); {
 	case remaining != nil:
 		s.Lists = Bucket{}

@@ -50,7 +50,7 @@ type Schedule struct {
 	Urgent     bool       `json:"urgent,omitempty"` // the next read may ignore the budget
 	Seen       []string   `json:"seen,omitempty"`   // the last events that made a read wanted
 	Linger     pool.Timer `json:"linger,omitzero"`  // runs while that read waits for more Nodes to change
-	Turn       pool.Timer `json:"turn,omitzero"`    // set while that read has reserved a turn at AKS's rate limit, and runs until the turn comes
+	ParentRead pool.Timer `json:"turn,omitzero"`    // set while that read has reserved a turn at AKS's rate limit, and runs until the turn comes
 	RetryAfter RetryAfter `json:"hold,omitzero"`
 	Backoff    pool.Timer `json:"backoff,omitzero"`
 	Booked     time.Time  `json:"queued,omitzero"` // when the recheck on the queue is due
@@ -94,7 +94,7 @@ func (s *Schedule) Wait(now time.Time) time.Duration {
 	case s.Urgent:
 		return wait
 	case s.NeedsRead():
-		return max(wait, s.untilBudget(now, 0), s.SetReads.Wait(now, budgetRate(), 1), s.Linger.Left(now), s.Turn.Left(now))
+		return max(wait, s.untilBudget(now, 0), s.SetReads.Wait(now, budgetRate(), 1), s.Linger.Left(now), s.ParentRead.Left(now))
 	}
 	return max(wait, s.untilBudget(now, budgetReserve), s.SetReads.Wait(now, budgetRate(), 1))
 }

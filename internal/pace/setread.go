@@ -13,7 +13,7 @@ func (s *Schedule) WantSet(events ...string) {
 
 // UntilSetRead is how long a read of only the set must wait. It leaves one call for the read that precedes a list.
 func (s *Schedule) UntilSetRead(now time.Time) time.Duration {
-	return max(s.RetryAfter.Left(now), s.Term.Left(now), s.Turn.Left(now), s.SetReads.Wait(now, budgetRate(), 2))
+	return max(s.RetryAfter.Left(now), s.Term.Left(now), s.ParentRead.Left(now), s.SetReads.Wait(now, budgetRate(), 2))
 }
 
 // AcquireForSet takes the lease for a read of only the set. It returns 0 if none is wanted or allowed now.

@@ -32,7 +32,7 @@ func (r *Record) Usage(env pool.Env) supply.PoolUsage {
 	shape := r.State.Set.Shape
 	return supply.PoolUsage{
 		Pool: r.State.ID, Hardware: supply.HardwareOf(shape), Pinned: shape.Pinned, Prepaid: shape.Prepaid, Reservation: shape.Reservation,
-		Held: r.State.Held(), Sending: sending(r.State.Increases), Queued: r.State.Unsent(), Max: bounds.Max, Growth: r.Growth.Growth,
+		Held: r.State.QuotaVMs(), Sending: sending(r.State.Increases), Queued: r.State.Unsent(), Max: bounds.Max, Growth: r.Growth.Growth,
 	}
 }
 

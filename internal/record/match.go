@@ -40,7 +40,7 @@ func (j *recorder) match(snapshot nodes.Snapshot) (moved bool) {
 func (j *recorder) takeSnapshot(snapshot nodes.Snapshot) (moved bool) {
 	r, s, env := j.record, j.pool, j.pool.Env
 	moved = s.Nodes.TakeSnapshot(env, &s.Inventory, snapshot, func() nodes.Pool {
-		size.Linked(s.State)
+		size.MarkNeverJoined(s.State)
 		j.add(size.DropBackAtWork(s.State))
 		return size.ForNodes(s)
 	})

@@ -63,7 +63,7 @@ func (r *Record) BookRecheck(env pool.Env, waits ...time.Duration) time.Time {
 	for _, operation := range r.State.Pollable() {
 		waits = append(waits, max(operation.Poll.Left(now), r.Schedule.RetryAfter.Left(now)))
 	}
-	if since := size.TimelySince(r.Snapshot(env)); !since.IsZero() {
+	if since := size.OldestNotOverdue(r.Snapshot(env)); !since.IsZero() {
 		waits = append(waits, size.QueueTime-env.Age(since))
 	}
 	if r.Repair != (pool.Timer{}) || len(size.ToUncordon(r.Snapshot(env))) > 0 {

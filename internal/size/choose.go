@@ -18,7 +18,7 @@ import (
 // NeedsBackend reports whether deleting these nodes takes a reading and a write. It does not if each of them is a placeholder or
 // is being deleted already. It fails if a node is surely not in this pool.
 func NeedsBackend(s *State, refs []api.NodeRef) (bool, error) {
-	accepted, find := s.Deletes.vms((*Victim).accepted), s.finder()
+	accepted, find := s.Deletes.vms((*Victim).acknowledged), s.finder()
 	needed := false
 	for _, ref := range refs {
 		instance, listed := find(ref)
@@ -95,7 +95,7 @@ func (f Fresh) Retry(operation int64, bounds pool.Bounds) (w *Write, facts []Fac
 }
 
 func chooseVictims(s Snapshot, refs []api.NodeRef) ([]Victim, error) {
-	taken, find, judge := s.Deletes.vms((*Victim).accepted), s.finder(), s.judge()
+	taken, find, judge := s.Deletes.vms((*Victim).acknowledged), s.finder(), s.judge()
 	var victims []Victim
 	for _, ref := range refs {
 		instance, listed := find(ref)
@@ -132,7 +132,7 @@ func newVictim(instance pool.Instance, ref api.NodeRef) Victim {
 	case len(instance.OtherNodes) == 0:
 		v.node = instance.Node.Name // no other Node could be this VM, so the caller means this one
 	}
-	v.idle = !atWork(instance, v.node)
+	v.drained = !atWork(instance, v.node)
 	return v
 }
 

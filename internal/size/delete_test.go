@@ -41,7 +41,7 @@ func TestWhichDeletesAreRefused(t *testing.T) {
 		"nobody's name":                 {list: "rs", refs: []api.NodeRef{named("x", 1)}, refusal: "its Node is node1"},
 		"one that is gone":              {list: "rd", refs: []api.NodeRef{drained(1), drained(7)}},
 		"another pool's":                {list: "rr", refs: []api.NodeRef{{ProviderID: "azure:///other/1"}}, refusal: "is not in pool"},
-		"one that is not listed yet":    {list: "r", node: &nodes.Node{Name: "new", ProviderID: providerID(1), Created: newRig(t).Env.Now}, refs: []api.NodeRef{drained(1)}, refusal: "not listed yet"},
+		"one that is not listed yet":    {list: "r", node: &nodes.Node{Name: "new", ProviderID: providerID(1), Created: newRig(t).Now}, refs: []api.NodeRef{drained(1)}, refusal: "not listed yet"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

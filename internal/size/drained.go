@@ -56,7 +56,7 @@ func FollowDrained(s Snapshot) {
 		return
 	}
 	listed, going := s.ByVM(), goingInstances(s.State)
-	for _, v := range s.Deletes.victims(func(v *Victim) bool { return v.accepted() && !v.gone() }) {
+	for _, v := range s.Deletes.victims(func(v *Victim) bool { return v.acknowledged() && !v.gone() }) {
 		noteDrained(s, v.node, pool.KeyOf(listed[v.VM].ProviderID))
 	}
 	for n, d := range s.Drained {

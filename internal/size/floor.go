@@ -8,7 +8,7 @@ import (
 // ScaleDownFloor is the size at which the autoscaler must stop draining Nodes. The autoscaler drains a Node before it asks to
 // delete it. So the floor is set high enough that we would not refuse any Node that it could pick. It is not a size to grow to.
 func ScaleDownFloor(s Snapshot, bounds pool.Bounds) int {
-	if s.NoShrink != "" || s.PausedDown() != nil || s.Hold().Why != "" || Owed(s) || s.Nodes.ClusterDown() || cannotKeep(s) {
+	if s.NoShrink != "" || s.PausedDown() != nil || s.Hold().Why != "" || AwaitsController(s) || s.Nodes.ClusterDown() || cannotKeep(s) {
 		return max(bounds.Min, s.Expected()) // no delete is sure to be accepted
 	}
 	// The autoscaler counts stopped and failed instances toward the minimum, and we do not. With a minimum of 2, 2 working instances

@@ -45,7 +45,7 @@ func cannotKeep(s Snapshot) bool {
 	for _, clash := range s.Nodes.Clashes {
 		clashes[clash] = true
 	}
-	accepted := s.Deletes.vms((*Victim).accepted)
+	accepted := s.Deletes.vms((*Victim).acknowledged)
 	return slices.ContainsFunc(s.Instances, func(i pool.Instance) bool {
 		return !deleting(i) && !accepted[pool.VMOf(i)] && slices.ContainsFunc(pool.LinksOf(i), func(l pool.Link) bool {
 			exposed := (l.Name == i.Node.Name && !l.Kept) || clashes[nodes.Clash{Node: l.Name, Key: nodes.ScaleDownAnnotation}]

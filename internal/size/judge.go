@@ -44,7 +44,7 @@ func (j judge) refusal(i pool.Instance, victim Victim) error {
 
 // backAtWork refuses a victim whose Node could not take pods when the delete was asked for, and can now.
 func (v *Victim) backAtWork(i pool.Instance) error {
-	if v.idle && atWork(i, v.node) {
+	if v.drained && atWork(i, v.node) {
 		return fault.New(fault.Refused, "Node %s of instance %s is back at work", v.node, i.Name)
 	}
 	return nil

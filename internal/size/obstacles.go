@@ -24,7 +24,7 @@ type Obstacles struct {
 
 // FindObstacles returns the obstacles that the pool has now.
 func FindObstacles(s Snapshot, bounds pool.Bounds) Obstacles {
-	slow := seq.Filter(s.Deletes, func(d Delete) bool { return s.Age(d.At) > SlowDeleteTime }).vms((*Victim).accepted)
+	slow := seq.Filter(s.Deletes, func(d Delete) bool { return s.Age(d.At) > SlowDeleteTime }).vms((*Victim).acknowledged)
 	o := Obstacles{
 		SlowDeletes: instanceNames(s.State, func(i pool.Instance) bool {
 			return slow[pool.VMOf(i)] || (deleting(i) && stateAge(i, s.Now) > SlowDeleteTime)
@@ -34,7 +34,7 @@ func FindObstacles(s Snapshot, bounds pool.Bounds) Obstacles {
 	if s.Disputed {
 		o.OutOfSight = instanceNames(s.State, s.judge().outOfSight)
 	}
-	if Owed(s) {
+	if AwaitsController(s) {
 		o.InTheWay = instanceNames(s.State, deleting)
 	}
 	return o
@@ -70,9 +70,9 @@ func (s Snapshot) Disagreement() string {
 	return ""
 }
 
-// Doubts reports whether a set was read without a capacity, or with a capacity that has suddenly become 0. Azure has returned
+// CapacityLooksWrong reports whether a set was read without a capacity, or with a capacity that has suddenly become 0. Azure has returned
 // both by mistake.
-func Doubts(s *State, set pool.Set) bool {
+func CapacityLooksWrong(s *State, set pool.Set) bool {
 	return !set.Excluded && (set.Capacity == nil || (*set.Capacity == 0 && set.Busy && s.latestCapacity() > 0))
 }
 

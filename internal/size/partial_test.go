@@ -62,8 +62,8 @@ func TestAPartialIncrease(t *testing.T) {
 }
 
 func TestWhatAPoolHoldsOfTheQuota(t *testing.T) {
-	if r := newRig(t).read(8, "recdfb"); r.Held() != 7 || r.Coming() != 3 {
-		t.Errorf("it holds %d VMs, and %d are coming", r.Held(), r.Coming())
+	if r := newRig(t).read(8, "recdfb"); r.QuotaVMs() != 7 || r.Coming() != 3 {
+		t.Errorf("it holds %d VMs, and %d are coming", r.QuotaVMs(), r.Coming())
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func (r *rig) pause(direction api.Direction, length time.Duration, reason string) *rig {
 	for _, p := range r.Pauses.In(direction) {
-		*p = size.Pause{Timer: pool.StartTimer(r.Env.Now, length), Reason: reason}
+		*p = size.Pause{Timer: pool.StartTimer(r.Now, length), Reason: reason}
 	}
 	return r
 }

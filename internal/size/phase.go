@@ -19,7 +19,7 @@ const (
 
 // Phases gives each instance's phase, in the order of the instances.
 func (s *State) Phases() []api.Phase {
-	accepted := s.Deletes.vms((*Victim).accepted)
+	accepted := s.Deletes.vms((*Victim).acknowledged)
 	phases := make([]api.Phase, len(s.Instances))
 	for n, instance := range s.Instances {
 		phases[n] = phaseOf(instance)
@@ -84,9 +84,9 @@ func NeedsProof(s *State, instances []pool.Instance) bool {
 	return slices.ContainsFunc(suspects, func(i pool.Instance) bool { return !known[pool.VMOf(i)].HadNode })
 }
 
-// Linked is called once the instances have been matched to Nodes. It marks a failing instance as Failed when its time to
+// MarkNeverJoined is called once the instances have been matched to Nodes. It marks a failing instance as Failed when its time to
 // register has run out.
-func Linked(s *State) {
+func MarkNeverJoined(s *State) {
 	judge := s.judge()
 	for n := range s.Instances {
 		i := &s.Instances[n]

@@ -137,8 +137,8 @@ func fitPlaceholders(s Snapshot) {
 	s.Kind().AfterReading(s)
 }
 
-// Owed reports whether a controller still has instances to create. Until it has created them, a lower capacity would only cancel
+// AwaitsController reports whether a controller still has instances to create. Until it has created them, a lower capacity would only cancel
 // those, and would not delete the instance that we name.
-func Owed(s Snapshot) bool {
+func AwaitsController(s Snapshot) bool {
 	return s.Traits().Replaces && slices.ContainsFunc(s.Placeholders, Placeholder.ordered)
 }

@@ -150,9 +150,9 @@ func ExpireQueued(s Snapshot) []Fact {
 	return append(facts, expireDeletes(s, late)...)
 }
 
-// TimelySince returns when the oldest request was queued, among those that have waited for less than QueueTime. It returns the
+// OldestNotOverdue returns when the oldest request was queued, among those that have waited for less than QueueTime. It returns the
 // zero time if there is no such request.
-func TimelySince(s Snapshot) time.Time {
+func OldestNotOverdue(s Snapshot) time.Time {
 	return earliest(seq.Filter(queueTimes(s.State), func(at time.Time) bool { return s.Age(at) < QueueTime }))
 }
 

@@ -123,7 +123,7 @@ func TestAQueuedIncreaseIsSentOnce(t *testing.T) {
 		},
 		"the deadline": func(r *rig) {
 			size.ExpireQueued(queued(r).wait(size.QueueTime-time.Second).queueIncrease("c", 1).wait(time.Second).Snapshot)
-			if r.want("2/4 Rf!f!p"); r.Env.Age(r.QueuedSince()) != time.Second {
+			if r.want("2/4 Rf!f!p"); r.Age(r.QueuedSince()) != time.Second {
 				r.t.Errorf("the oldest is from %s", r.QueuedSince())
 			}
 		},

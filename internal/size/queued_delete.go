@@ -110,7 +110,7 @@ func expireDeletes(s Snapshot, late error) (facts []Fact) {
 	barred := cmp.Or(err, s.CheckPause(s.PausedDown()))
 	for n := range s.Deletes {
 		if d := &s.Deletes[n]; d.Stage == api.Queued && s.Age(d.At) >= QueueTime {
-			facts = append(facts, d.dropQueued(s.Env, func(v *Victim) bool { return barred != nil || !v.idle }, cmp.Or(barred, late))...)
+			facts = append(facts, d.dropQueued(s.Env, func(v *Victim) bool { return barred != nil || !v.drained }, cmp.Or(barred, late))...)
 		}
 	}
 	s.Deletes.prune()

@@ -50,7 +50,7 @@ func TestWhatIsWorthAnotherLook(t *testing.T) {
 	if failed, _ := instances("rf"); size.NeedsProof(r.State, failed) {
 		t.Error("an instance that had a Node needs no proof that it has none")
 	}
-	if !size.Doubts(r.State, pool.Set{}) || !size.Doubts(r.State, pool.Set{Capacity: new(0), Busy: true}) || size.Doubts(r.State, pool.Set{Capacity: new(0)}) {
+	if !size.CapacityLooksWrong(r.State, pool.Set{}) || !size.CapacityLooksWrong(r.State, pool.Set{Capacity: new(0), Busy: true}) || size.CapacityLooksWrong(r.State, pool.Set{Capacity: new(0)}) {
 		t.Error("only a missing capacity, or a 0 in a busy set, is to be doubted")
 	}
 }

@@ -97,7 +97,7 @@ func (r *rig) read(capacity int, letters string) *rig {
 		snapshot = nodes.Snapshot{}
 	}
 	if r.Nodes.Link(r.Env, &r.Inventory, snapshot); !r.Nodes.Unread {
-		size.Linked(r.State)
+		size.MarkNeverJoined(r.State)
 		size.TimeArrivals(r.Snapshot)
 		r.Nodes.CheckNodes(r.Env, size.ForNodes(r.Snapshot), snapshot.Index)
 	}
@@ -165,7 +165,7 @@ func (r *rig) ended(w *size.Write, status pool.Status) *rig {
 }
 
 func (r *rig) wait(d time.Duration) *rig {
-	r.Env.Now = r.Env.Now.Add(d)
+	r.Now = r.Now.Add(d)
 	return r
 }
 

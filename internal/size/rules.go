@@ -82,9 +82,9 @@ func (s *State) Coming() int {
 	return seq.Count(s.Phases(), func(p api.Phase) bool { return p == api.Pending }) + seq.Count(s.Placeholders, Placeholder.pending)
 }
 
-// Held counts the VMs that take cores from the quota, or are about to. That includes deallocated VMs. It leaves out a failed VM
+// QuotaVMs counts the VMs that take cores from the quota, or are about to. That includes deallocated VMs. It leaves out a failed VM
 // that is not running and never had a Node, because Azure may never have given that VM any cores.
-func (s *State) Held() int {
+func (s *State) QuotaVMs() int {
 	return seq.Count(s.Instances, func(i pool.Instance) bool { return i.State != pool.StateFailed || mayBeRunning(i) || i.HadNode }) +
 		seq.Count(s.Placeholders, Placeholder.pending)
 }

@@ -29,7 +29,7 @@ func TestWhichInstancesAreReplaced(t *testing.T) {
 		"the deallocated, and not the stopped": {func(*rig) {}, "[1 3]"},
 		"none by default":                      {func(r *rig) { delete(r.set.Tags, "option_stoppedinstances") }, "[]"},
 		"none while the cluster is down":       {func(r *rig) { r.down = true }, "[]"},
-		"none without scaling":                 {func(r *rig) { r.Env.Scaling = false }, "[]"},
+		"none without scaling":                 {func(r *rig) { r.Scaling = false }, "[]"},
 		"none that are regular VMs":            {func(r *rig) { r.set.Shape.Spot = false }, "[]"},
 		"none while scale-down is disabled":    {func(r *rig) { r.set.Tags["option_scaledowndisabled"] = "true" }, "[]"},
 		"none that a Node with scale-down disabled could be": {func(r *rig) {

@@ -54,10 +54,10 @@ func addsUp(s *State) bool {
 	return s.Live() == s.Standing() && s.Standing()+len(s.Placeholders) == s.latestCapacity()
 }
 
-// MayGrowUnlisted reports whether an increase can do without listing the instances. The patient argument says that the request
+// MayGrowUnlisted reports whether an increase can do without listing the instances. The async argument says that the request
 // is asynchronous. Such a request also needs no list if the set is unchanged and the request is going to be queued anyway.
-func MayGrowUnlisted(s Snapshot, set pool.Set, patient bool) bool {
-	return growsSafely(s, set) || (patient && s.Visible() && s.Set.Same(set) && mustWait(s))
+func MayGrowUnlisted(s Snapshot, set pool.Set, async bool) bool {
+	return growsSafely(s, set) || (async && s.Visible() && s.Set.Same(set) && mustWait(s))
 }
 
 // mustWait reports whether, going by the stored list, the queued increases must wait because they could bring spare VMs. The

@@ -10,11 +10,11 @@ import (
 // Victim is an instance that we have asked to delete.
 type Victim struct {
 	pool.VM
-	node   string // the Node that the caller drained, if any
-	idle   bool   // its Node could not take pods when the delete was asked for
-	kind   victimKind
-	state  victimState
-	goneAt time.Time
+	node    string // the Node that the caller drained, if any
+	drained bool   // its Node could not take pods when the delete was asked for
+	kind    victimKind
+	state   victimState
+	goneAt  time.Time
 }
 
 // victimKind says what sort of instance a victim was when its delete was asked for.
@@ -86,12 +86,12 @@ func (v *Victim) seen(env pool.Env, listed bool) {
 	}
 }
 
-func anyVictim(*Victim) bool     { return true }
-func sentVictim(v *Victim) bool  { return v.state != queued }
-func (v *Victim) queued() bool   { return v.state == queued }
-func (v *Victim) healthy() bool  { return v.kind == healthy }
-func (v *Victim) accepted() bool { return v.state != asked }
-func (v *Victim) gone() bool     { return v.state >= goneCounted }
+func anyVictim(*Victim) bool         { return true }
+func sentVictim(v *Victim) bool      { return v.state != queued }
+func (v *Victim) queued() bool       { return v.state == queued }
+func (v *Victim) healthy() bool      { return v.kind == healthy }
+func (v *Victim) acknowledged() bool { return v.state != asked }
+func (v *Victim) gone() bool         { return v.state >= goneCounted }
 
 // counted reports whether the delete was accepted or queued, and the capacity does not show it yet.
 func (v *Victim) counted() bool {
@@ -119,14 +119,14 @@ type storedVictim struct {
 // MarshalJSON writes the stored format.
 func (v Victim) MarshalJSON() ([]byte, error) {
 	return json.Marshal(storedVictim{
-		Name: v.Name, UID: v.UID, Node: v.node, Healthy: v.kind == healthy, Fake: v.kind == fake, Deallocated: v.kind == deallocated, GoneAt: v.goneAt, Idle: v.idle, Queued: v.queued(),
-		Uncounted: v.accepted() && !v.counted(), Overwritten: v.state == leavingOverwritten || v.state == goneOverwritten,
+		Name: v.Name, UID: v.UID, Node: v.node, Healthy: v.kind == healthy, Fake: v.kind == fake, Deallocated: v.kind == deallocated, GoneAt: v.goneAt, Idle: v.drained, Queued: v.queued(),
+		Uncounted: v.acknowledged() && !v.counted(), Overwritten: v.state == leavingOverwritten || v.state == goneOverwritten,
 	})
 }
 
 // victim rebuilds the state by replaying the stored flags as news. Whether the delete was accepted is stored with its operation.
 func (s storedVictim) victim(accepted bool) Victim {
-	v := Victim{VM: pool.VM{Name: s.Name, UID: s.UID}, node: s.Node, idle: s.Idle, kind: failed, state: asked, goneAt: s.GoneAt}
+	v := Victim{VM: pool.VM{Name: s.Name, UID: s.UID}, node: s.Node, drained: s.Idle, kind: failed, state: asked, goneAt: s.GoneAt}
 	switch {
 	case s.Healthy:
 		v.kind = healthy

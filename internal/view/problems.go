@@ -28,7 +28,7 @@ func ProblemsOf(env pool.Env, r *record.Record, headroom supply.Headroom) Proble
 	l := &list{r: r, s: r.Snapshot(env)}
 	l.reads()
 	l.matching()
-	l.holds()
+	l.pausesAndHolds()
 	if bounds, err := l.s.Scalable(); err == nil {
 		l.growth(headroom, bounds)
 		l.shrinking(bounds)

@@ -18,8 +18,8 @@ const (
 	droppedWarningTime = 15 * time.Minute
 )
 
-// holds lists the problems that keep a pool as it is, including those of a pool that headcount does not scale.
-func (l *list) holds() {
+// pausesAndHolds lists the problems that keep a pool as it is, including those of a pool that headcount does not scale.
+func (l *list) pausesAndHolds() {
 	bounds, _ := l.s.Scalable()
 	l.addAll(size.FindObstacles(l.s, bounds).SlowDeletes, reason.SlowDelete, "",
 		"Instance{|s} %s {is|are} still being deleted after %.0f minutes. Look for what blocks the delete, such as a finalizer or a disk that will not detach.", size.SlowDeleteTime.Minutes())

@@ -257,8 +257,8 @@ func (c *Cluster) AutoscalerStatus(context.Context, string, string) (autoscaler.
 	return *c.status, nil
 }
 
-// GiveBack implements handlers.Cluster. Here every cordon stands for the autoscaler's taint.
-func (c *Cluster) GiveBack(_ context.Context, read *nodes.Node, _ time.Time) error {
+// Uncordon implements handlers.Cluster. Here every cordon stands for the autoscaler's taint.
+func (c *Cluster) Uncordon(_ context.Context, read *nodes.Node, _ time.Time) error {
 	return c.edit(read, func(node *nodes.Node) (*nodes.Node, error) {
 		node.Cordoned = false
 		return node, nil

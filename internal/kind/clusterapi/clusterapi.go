@@ -27,7 +27,7 @@ func (*Kind) Traits(set pool.Set) size.Traits {
 // AfterReading implements size.Kind.
 func (k *Kind) AfterReading(s size.Snapshot) {
 	switch {
-	case !size.Owed(s):
+	case !size.AwaitsController(s):
 		k.OwedSince = time.Time{}
 	case k.OwedSince.IsZero():
 		k.OwedSince = s.Now

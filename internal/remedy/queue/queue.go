@@ -27,7 +27,7 @@ func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 		return need
 	}
 	// Only deletes stay queued past the deadline, and no pod waits for those.
-	if since := size.TimelySince(s); !since.IsZero() {
+	if since := size.OldestNotOverdue(s); !since.IsZero() {
 		need.Since, need.Longest = since, longestWait
 	}
 
