@@ -86,8 +86,9 @@ func (w *aksWorld) mend() bool {
 		// Such a pool cannot lose a VM, and says what to change.
 		w.settle(sim.Change{Do: sim.UpdatePool, Set: string(poolID), Properties: map[string]any{"scaleDownMode": "Delete"}})
 	}
-	if failed := seq.Filter(w.set().Instances, func(vm sim.Instance) bool { return !w.deletable(vm) }); len(failed) > maximum/2 {
-		// They fill the pool, and AKS will never delete them.
+	failed := seq.Filter(w.set().Instances, func(vm sim.Instance) bool { return !w.deletable(vm) })
+	if len(failed) > maximum/2 || (w.parks && count(failed, func(vm sim.Instance) bool { return vm.Power == sim.Deallocated }) > 1) {
+		// AKS will never delete them. They fill the pool, or AKS may keep them outside its count, so no count is sure to add just one VM.
 		for _, vm := range failed {
 			w.apply(sim.Change{Do: sim.DeleteInstance, Set: string(poolID), Instance: vm.ID})
 		}
