@@ -250,7 +250,7 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 		done.problems = view.ProblemsOf(env, p.doc.Value, headroom)
 		done.reported, done.clusterErr = p.announce(ctx, done.problems.Notices(), p.doc.Value.Reported)
 		done.uncordoned, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
-		done.logged = p.history.Add(ctx, p.doc.Value.Journal.Waiting)
+		done.logged = p.history.Add(ctx, p.doc.Value.Unlogged.Waiting)
 	}
 	done.published, done.topicErr = p.publish(ctx, p.doc.Value)
 	p.postpone(done.clusterErr)
@@ -269,7 +269,7 @@ func (p *pass) finish(ctx context.Context, done effectsDone) (time.Time, error) 
 			rec.ProblemsSince = done.problems.FirstSeen(rec.ProblemsSince, env.Now)
 		}
 		size.Uncordoned(&rec.State, done.uncordoned)
-		rec.Journal.Moved(done.logged)
+		rec.Unlogged.Moved(done.logged)
 		rec.Outbox.Published(env, done.published, done.topicErr)
 		if p.deps.Topic == nil {
 			rec.Outbox.Events = nil

@@ -22,8 +22,8 @@ func TestSizesFromRecordedSKUs(t *testing.T) {
 		"skus-eastus-general-gpu-restricted.json": {
 			"standard_d2_v2":        {Cores: 2, Family: "standarddv2family"},
 			"standard_d4s_v3":       {Cores: 4, Family: "standarddsv3family"},
-			"standard_d13_v2_promo": {Cores: 8, Family: "standarddv2promofamily", Barred: true, BarredZones: zones},
-			"standard_nv6":          {Cores: 6, Family: "standardnvfamily", BarredZones: zones},
+			"standard_d13_v2_promo": {Cores: 8, Family: "standarddv2promofamily", Restricted: true, RestrictedZones: zones},
+			"standard_nv6":          {Cores: 6, Family: "standardnvfamily", RestrictedZones: zones},
 		},
 		"skus-eastus2-arm64-constrained.json": {
 			"standard_b4ps_v2":   {Cores: 4, Family: "standardbpsv2family"},

@@ -37,7 +37,7 @@ func (r *rig) raiseMax(n int, died func()) string {
 func (r *rig) waiting() int {
 	rec, err := ledger.Read[record.Record](r.t.Context(), r.store, "pools/"+web)
 	r.must(err)
-	return len(rec.Journal.Waiting)
+	return len(rec.Unlogged.Waiting)
 }
 
 func TestNoCrashLosesOrDoublesAnEntry(t *testing.T) {

@@ -51,7 +51,7 @@ func entriesOf(notes []Note, subscription string) []api.HistoryEntry {
 func absorbLateTargets(entries []*entry) (kept []*entry) {
 	var open *entry
 	for _, e := range entries {
-		if e.Sequel && open != nil && e.At.Sub(open.At) < margin && e.Target.From-e.Target.To == len(open.Instances)+open.More {
+		if e.LateTarget && open != nil && e.At.Sub(open.At) < margin && e.Target.From-e.Target.To == len(open.Instances)+open.More {
 			open.Target, open = e.Target, nil
 			continue
 		}

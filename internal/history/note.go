@@ -40,17 +40,17 @@ type Note struct {
 	Since    time.Time `json:"since,omitzero"`
 	AfterGap bool      `json:"afterGap,omitempty"` // some of its pool's earlier notes were dropped for lack of room
 
-	Kind      api.HistoryKind   `json:"kind,omitempty"`
-	Cause     string            `json:"cause,omitempty"` // for a removal, a stop or a start, the query fills this in
-	Actor     api.Actor         `json:"actor,omitempty"`
-	Guess     bool              `json:"guess,omitempty"`
-	Evicted   bool              `json:"evicted,omitempty"` // a removal or a stop is, or may be, an eviction
-	Sequel    bool              `json:"sequel,omitempty"`  // the target has dropped because of an earlier delete of ours
-	Target    *api.TargetChange `json:"target,omitempty"`
-	Instances []string          `json:"instances,omitempty"`
-	More      int               `json:"more,omitempty"`  // how many instances are not named
-	Nodes     map[string]string `json:"nodes,omitempty"` // by instance
-	Changes   []api.ValueChange `json:"changes,omitempty"`
+	Kind       api.HistoryKind   `json:"kind,omitempty"`
+	Cause      string            `json:"cause,omitempty"` // for a removal, a stop or a start, the query fills this in
+	Actor      api.Actor         `json:"actor,omitempty"`
+	Guess      bool              `json:"guess,omitempty"`
+	Evicted    bool              `json:"evicted,omitempty"` // a removal or a stop is, or may be, an eviction
+	LateTarget bool              `json:"sequel,omitempty"`  // the target has dropped because of an earlier delete of ours
+	Target     *api.TargetChange `json:"target,omitempty"`
+	Instances  []string          `json:"instances,omitempty"`
+	More       int               `json:"more,omitempty"`  // how many instances are not named
+	Nodes      map[string]string `json:"nodes,omitempty"` // by instance
+	Changes    []api.ValueChange `json:"changes,omitempty"`
 
 	Call      Call `json:"call,omitempty"`      // the kind of this write, or of the write that this entry led to
 	Failed    bool `json:"failed,omitempty"`    // a write was not accepted, or an event says that its call failed
@@ -123,14 +123,14 @@ func keysOf(notes []Note) map[key]bool {
 	return keys
 }
 
-// Journal is the part of a pool's record where notes wait to be moved.
-type Journal struct {
+// Pending is the part of a pool's record where notes wait to be moved.
+type Pending struct {
 	Written int64  `json:"written,omitempty"` // how many notes Add has ever numbered
 	Waiting []Note `json:"waiting,omitempty"`
 }
 
 // Add gives each note a number, limits its size, and keeps it.
-func (j *Journal) Add(notes ...Note) {
+func (j *Pending) Add(notes ...Note) {
 	for _, note := range notes {
 		j.Written++
 		note.Serial, note.Cause = j.Written, text.Clip(note.Cause, maxCause)
@@ -145,14 +145,14 @@ func (j *Journal) Add(notes ...Note) {
 	j.Waiting = dropping(j.Waiting, func(n int) bool { return n < len(j.Waiting)-maxWaiting })
 }
 
-// Hear stores incoming events. They get no serial number, so that a repeated event is recognized as a copy.
-func (j *Journal) Hear(events []Note) {
+// AddEvents stores incoming events. They get no serial number, so that a repeated event is recognized as a copy.
+func (j *Pending) AddEvents(events []Note) {
 	room := maxEvents - seq.Count(j.Waiting, func(n Note) bool { return n.Operation != "" })
 	j.Waiting = merge(j.Waiting, seq.Last(events, max(0, room)))
 }
 
 // Moved removes the notes that are now stored in the history.
-func (j *Journal) Moved(notes []Note) {
+func (j *Pending) Moved(notes []Note) {
 	if len(notes) > 0 {
 		j.Waiting = without(j.Waiting, notes)
 	}

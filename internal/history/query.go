@@ -103,7 +103,7 @@ func (s *Search) explainedFrom() time.Time {
 		switch first, known := firstWrite[n.Pool]; {
 		case n.Kind == "" || n.At.Before(s.since) || n.At.After(s.until):
 			continue
-		case n.Sequel:
+		case n.LateTarget:
 			back = margin
 		case !n.Since.IsZero():
 			back = max(n.At.Sub(n.Since), lagTime) + slowTime

@@ -20,10 +20,10 @@ type Usage struct {
 
 // Size is what a VM size takes from the quota, and where in its region it may be used.
 type Size struct {
-	Cores       int      `json:"cores,omitempty"`
-	Family      string   `json:"family,omitempty"` // the name of its quota
-	Barred      bool     `json:"barred,omitempty"`
-	BarredZones []string `json:"barredZones,omitempty"`
+	Cores           int      `json:"cores,omitempty"`
+	Family          string   `json:"family,omitempty"` // the name of its quota
+	Restricted      bool     `json:"barred,omitempty"`
+	RestrictedZones []string `json:"barredZones,omitempty"`
 }
 
 // Reserved is one capacity reservation.

@@ -63,7 +63,7 @@ func (w write) note(id pool.ID, end time.Time) history.Note {
 
 // Notes returns the history that is only in the record: the notes that have not been moved to the log, and the running writes.
 func (r *Record) Notes(env pool.Env) []history.Note {
-	notes := slices.Clone(r.journaled().Waiting)
+	notes := slices.Clone(r.unlogged().Waiting)
 	for _, w := range writesOf(&r.State) {
 		if w.running() {
 			note := w.note(r.State.ID, env.Now)
@@ -74,10 +74,10 @@ func (r *Record) Notes(env pool.Env) []history.Note {
 	return notes
 }
 
-// journaled returns the record's Journal. If nothing has been written to it yet, as in a record of an older format, it starts
+// unlogged returns the record's Unlogged. If nothing has been written to it yet, as in a record of an older format, it starts
 // with notes made from the stored size changes.
-func (r *Record) journaled() history.Journal {
-	journal := r.Journal
+func (r *Record) unlogged() history.Pending {
+	journal := r.Unlogged
 	if journal.Written == 0 {
 		journal.Add(history.FromSizes(r.State.ID, r.History)...)
 	}
@@ -86,9 +86,9 @@ func (r *Record) journaled() history.Journal {
 
 // NoteEvents keeps incoming events for the history.
 func (r *Record) NoteEvents(events ...history.Note) {
-	if len(events) > 0 && (r.State.Visible() || r.Journal.Written > 0) {
-		r.Journal = r.journaled()
-		r.Journal.Hear(events)
+	if len(events) > 0 && (r.State.Visible() || r.Unlogged.Written > 0) {
+		r.Unlogged = r.unlogged()
+		r.Unlogged.AddEvents(events)
 	}
 }
 
@@ -131,7 +131,7 @@ func (j *recorder) tellFact(fact size.Fact, words string) {
 		note.Kind, note.Actor = api.HistoryFailure, api.ActorHeadcount
 	case size.UnhealthyUncounted:
 		from := j.target - j.caughtUp
-		note.Actor, note.Sequel, note.Target = j.pool.Traits().Actor, true, &api.TargetChange{From: from, To: from - fact.Count}
+		note.Actor, note.LateTarget, note.Target = j.pool.Traits().Actor, true, &api.TargetChange{From: from, To: from - fact.Count}
 		j.caughtUp += fact.Count
 		j.tell(note)
 		return
@@ -181,8 +181,8 @@ func (j *recorder) closeEntries() {
 	j.nameNodes()
 	j.closeWrites()
 	if len(j.notes) > 0 {
-		r.Journal = r.journaled()
-		r.Journal.Add(j.notes...)
+		r.Unlogged = r.unlogged()
+		r.Unlogged.Add(j.notes...)
 	}
 }
 

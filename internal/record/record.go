@@ -32,9 +32,9 @@ type Record struct {
 	Repair         pool.Timer `json:"repair,omitzero"`         // set while the Nodes may not match the record; runs until the next try
 	SuspendRefused pool.Timer `json:"suspendRefused,omitzero"` // set while Suspended conditions are due, and the cluster refuses them
 
-	History []api.SizeChange `json:"history,omitempty"`
-	Journal history.Journal  `json:"journal,omitzero"`
-	Outbox  Outbox           `json:"outgoing,omitzero"`
+	History  []api.SizeChange `json:"history,omitempty"`
+	Unlogged history.Pending  `json:"journal,omitzero"`
+	Outbox   Outbox           `json:"outgoing,omitzero"`
 
 	LastDropped   *Dropping            `json:"lastDropped,omitempty"`   // the last time that a queued delete was given up
 	RebuiltAt     time.Time            `json:"rebuiltAt,omitzero"`      // when a corrupt record was set aside
@@ -84,5 +84,5 @@ func (r *Record) Unread() bool {
 
 // Obsolete reports whether the record has nothing left to do and can be removed.
 func (r *Record) Obsolete() bool {
-	return (r.State.Gone || r.State.Set.Excluded) && len(r.State.Nodes.Unlisted) == 0 && len(r.Outbox.Events)+len(r.Journal.Waiting)+len(r.State.Drained) == 0 && r.State.Pauses == size.Pauses{} && !r.Schedule.NeedsRead()
+	return (r.State.Gone || r.State.Set.Excluded) && len(r.State.Nodes.Unlisted) == 0 && len(r.Outbox.Events)+len(r.Unlogged.Waiting)+len(r.State.Drained) == 0 && r.State.Pauses == size.Pauses{} && !r.Schedule.NeedsRead()
 }

@@ -101,7 +101,7 @@ func (j *recorder) tellSize(target api.TargetChange, failed bool) {
 	}
 	fell := target.To < target.From
 	if j.sized || (failed && fell) {
-		if n := slices.IndexFunc(j.notes, func(n history.Note) bool { return n.Since.IsZero() && !n.Sequel }); n >= 0 {
+		if n := slices.IndexFunc(j.notes, func(n history.Note) bool { return n.Since.IsZero() && !n.LateTarget }); n >= 0 {
 			j.notes[n].Target = &target
 		}
 		return

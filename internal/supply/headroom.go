@@ -81,8 +81,8 @@ func (b *State) restricted(h PoolUsage) bool {
 		return false
 	}
 	size := r.Sizes[h.Hardware.Size]
-	allowed := func(zone string) bool { return !slices.Contains(size.BarredZones, zone) }
-	return size.Barred || (len(h.Hardware.Zones) > 0 && !slices.ContainsFunc(h.Hardware.Zones, allowed))
+	allowed := func(zone string) bool { return !slices.Contains(size.RestrictedZones, zone) }
+	return size.Restricted || (len(h.Hardware.Zones) > 0 && !slices.ContainsFunc(h.Hardware.Zones, allowed))
 }
 
 func (k Hardware) String() string {

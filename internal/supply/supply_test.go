@@ -277,7 +277,7 @@ func TestARestrictionHoldsUntilThePoolGrows(t *testing.T) {
 	r := newRig(t)
 	r.set("a", zones("1"))
 	r.set("b", zones("1", "2"))
-	r.sizes(pool.Size{Cores: 4, Family: family, BarredZones: []string{"1"}})
+	r.sizes(pool.Size{Cores: 4, Family: family, RestrictedZones: []string{"1"}})
 	r.want("a", 0, api.LimitRestricted)
 	r.want("b", 10, api.LimitQuota)
 	r.wait(time.Second)
@@ -286,7 +286,7 @@ func TestARestrictionHoldsUntilThePoolGrows(t *testing.T) {
 
 	// The same list, read again, is no news. A refusal is.
 	r.wait(time.Hour)
-	r.sizes(pool.Size{Cores: 4, Family: family, BarredZones: []string{"1"}})
+	r.sizes(pool.Size{Cores: 4, Family: family, RestrictedZones: []string{"1"}})
 	r.want("a", unlimited, "")
 	r.set("a", func(h *supply.PoolUsage) { h.Growth.Failure = pool.NewFailure("SkuNotAvailable", "") })
 	r.want("a", 0, api.LimitRestricted)
