@@ -8,14 +8,13 @@ import (
 )
 
 const (
-	// FirstBackoff is the shortest wait between two tries.
-	FirstBackoff = 2 * time.Second
+	firstBackoff = 2 * time.Second
 	lastBackoff  = 5 * time.Minute
 )
 
 // Backoff returns the timer that follows the last one: twice as long, from 2 seconds up to 5 minutes.
 func Backoff(last pool.Timer, now time.Time) pool.Timer {
-	return pool.StartTimer(now, min(max(2*last.For, FirstBackoff), lastBackoff))
+	return pool.StartTimer(now, min(max(2*last.For, firstBackoff), lastBackoff))
 }
 
 // RetryAfter runs until a Retry-After has passed.

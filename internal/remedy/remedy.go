@@ -1,8 +1,8 @@
 // Package remedy defines the interface and the shared retry policy of the remedies, which are the writes that headcount starts
 // by itself. Each remedy has a package below this one, and handlers/remedies.go lists them. No remedy does I/O.
 //
-// By default, the first try comes 2 seconds after the need arose. Each try doubles the wait for the next, up to 5 minutes,
-// whether it succeeds or not. A new need starts again from the shortest wait.
+// By default, the pass that finds a need makes the first try. The next comes 2 seconds later, and each try doubles that wait, up to
+// 5 minutes, whether it succeeds or not. A new need starts again from the beginning.
 //
 // A remedy's request decides with one of the Plan methods of size.Fresh. A new sort of write needs a new such method.
 package remedy
@@ -33,8 +33,8 @@ type Need struct {
 	Since time.Time
 	// Wait is how long the requests must wait for something other than the back-off and the backend's Retry-After.
 	Wait time.Duration
-	// Shortest, if set, is the wait before the first try. Longest, if set, caps the later waits below the usual 5 minutes.
-	Shortest, Longest time.Duration
+	// Delay, if set, puts off the first try, and the waits then double from there. Longest, if set, caps them below 5 minutes.
+	Delay, Longest time.Duration
 	// Watch asks each sweep to list the instances, because a need can arise without any event or change of the set.
 	Watch bool
 }
@@ -42,7 +42,7 @@ type Need struct {
 // backoff returns the timer that runs until the need's next try.
 func (n Need) backoff(last record.Retry) pool.Timer {
 	if last.Wait.For == 0 || n.Since.After(last.Since) {
-		return pool.StartTimer(n.Since, cmp.Or(n.Shortest, pace.FirstBackoff))
+		return pool.StartTimer(n.Since, n.Delay)
 	}
 	return last.Wait
 }

@@ -31,7 +31,7 @@ func (f fixed) Need(pool.Env, *record.Record) remedy.Need { return *f.need }
 func tries(t *testing.T, env *pool.Env, list remedy.List, rec *record.Record, count int) (gaps []float64) {
 	for range count {
 		wait := slices.Min(list.Waits(*env, rec))
-		if env.Now = env.Now.Add(wait - time.Millisecond); len(list.Claim(*env, rec)) > 0 {
+		if env.Now = env.Now.Add(wait - time.Millisecond); wait > 0 && len(list.Claim(*env, rec)) > 0 {
 			t.Fatalf("a try came early, after %v", gaps)
 		}
 		if env.Now = env.Now.Add(time.Millisecond); len(list.Claim(*env, rec)) != 1 || len(list.Claim(*env, rec)) != 0 {
@@ -48,10 +48,10 @@ func TestTheRetryPolicy(t *testing.T) {
 		retryAfter time.Duration
 		want       []float64
 	}{
-		"by default":       {want: []float64{2, 4, 8, 16, 32, 64, 128, 256, 300, 300}},
-		"with a longest":   {need: remedy.Need{Longest: 8 * time.Second}, want: []float64{2, 4, 8, 8}},
-		"with a shortest":  {need: remedy.Need{Shortest: 30 * time.Second}, want: []float64{30, 60, 120}},
-		"after throttling": {retryAfter: time.Minute, want: []float64{60, 4, 8}},
+		"by default":       {want: []float64{0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}},
+		"with a longest":   {need: remedy.Need{Longest: 8 * time.Second}, want: []float64{0, 2, 4, 8, 8}},
+		"with a delay":  {need: remedy.Need{Delay: 30 * time.Second}, want: []float64{30, 60, 120}},
+		"after throttling": {retryAfter: time.Minute, want: []float64{60, 2, 4}},
 	} {
 		env, rec := start(), record.New("rg:web")
 		c.need.Requests, c.need.Since = make([]record.Request, 1), env.Now
@@ -61,7 +61,7 @@ func TestTheRetryPolicy(t *testing.T) {
 			t.Errorf("%s: the waits are %v, want %v", name, got, c.want)
 		}
 		c.need.Since = env.Now
-		if got, want := tries(t, &env, list, rec, 1)[0], max(2, c.need.Shortest.Seconds()); got != want {
+		if got, want := tries(t, &env, list, rec, 1)[0], c.need.Delay.Seconds(); got != want {
 			t.Errorf("%s: a new need waits %v s, want %v", name, got, want)
 		}
 	}
@@ -70,7 +70,7 @@ func TestTheRetryPolicy(t *testing.T) {
 func TestANeedFromAClockThatRanAheadStillBacksOff(t *testing.T) {
 	env, rec := start(), record.New("rg:web")
 	list := remedy.List{fixed{&remedy.Need{Requests: make([]record.Request, 1), Since: env.Now.Add(time.Hour)}}}
-	if len(list.Claim(env, rec)) != 1 || !slices.Equal(tries(t, &env, list, rec, 2), []float64{4, 8}) {
+	if len(list.Claim(env, rec)) != 1 || !slices.Equal(tries(t, &env, list, rec, 2), []float64{2, 4}) {
 		t.Errorf("the record has %+v", rec.Retries)
 	}
 }

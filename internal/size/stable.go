@@ -56,6 +56,6 @@ func whyUnsure(s Snapshot) string {
 	case len(s.Deletes.counted(sentVictim)) > 0 || slices.ContainsFunc(s.Instances, deleting):
 		return "its capacity may still count instances that are being deleted"
 	default:
-		return "its capacity does not match its list, and some of its VMs may not be listed yet"
+		return "its capacity does not match its list of instances, and VMs may be missing from that list"
 	}
 }

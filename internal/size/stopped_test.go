@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"headcount.dev/headcount/internal/nodes"
-	"headcount.dev/headcount/internal/pace"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/remedy"
 	"headcount.dev/headcount/internal/remedy/replace"
@@ -41,7 +40,7 @@ func TestWhichInstancesAreReplaced(t *testing.T) {
 	} {
 		r := newRig(t).replacing()
 		test.before(r)
-		r.read(4, "rese").wait(pace.FirstBackoff)
+		r.read(4, "rese")
 		var names []string
 		if w := r.remedy(replace.Remedy{}); w != nil {
 			names = w.Delete

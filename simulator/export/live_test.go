@@ -55,6 +55,7 @@ func TestAnExportReadsAsLiveAzureDoes(t *testing.T) {
 		equal(t, read(t, recorded, vms).Load(simulated), nil)
 		exportedSet, exportedListing := reading(t, simulated)
 		equal(t, exportedSet, liveSet)
+		exportedListing.Remaining = nil // the recorded reply has no headers
 		equal(t, exportedListing, liveListing)
 	}
 }

@@ -45,6 +45,9 @@ func playSeeds(t *testing.T, share float64, hardCases []string, play func(seed u
 		seeds = 400
 	}
 	stories := uint64(math.Ceil(share * float64(seeds)))
+	if seeds >= 400 {
+		stories = max(stories, 200) // the rarest hard case comes in about one story of 50
+	}
 	var next, failures atomic.Uint64
 	var mu sync.Mutex
 	met := map[string]int{}

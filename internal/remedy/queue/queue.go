@@ -10,8 +10,12 @@ import (
 	"headcount.dev/headcount/internal/size"
 )
 
-// longestWait keeps the tries close together, since pods are waiting.
-const longestWait = 8 * time.Second
+const (
+	// firstWait is there because a request is queued only after it has just been tried.
+	firstWait = 2 * time.Second
+	// longestWait keeps the tries close together, since pods are waiting.
+	longestWait = 8 * time.Second
+)
 
 // Remedy implements remedy.Remedy.
 type Remedy struct{}
@@ -23,7 +27,7 @@ func (Remedy) Name() string { return "queue" }
 // see that end and ask again.
 func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 	s := rec.Snapshot(env)
-	if need.Since = s.QueuedSince(); need.Since.IsZero() || !env.Scaling {
+	if need.Since, need.Delay = s.QueuedSince(), firstWait; need.Since.IsZero() || !env.Scaling {
 		return need
 	}
 	// Only deletes stay queued past the deadline, and no pod waits for those.

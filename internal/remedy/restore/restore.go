@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// shortestWait lets Azure finish rolling back.
-	shortestWait = 30 * time.Second
+	// rollbackTime lets Azure finish rolling back.
+	rollbackTime = 30 * time.Second
 	// cleanUpTime is how long creation errors are left to the autoscaler, which backs off only if it sees them.
 	cleanUpTime = 5 * time.Minute
 	// maxCleanUps is how many tries may go to the creation errors. AKS may be unable to delete them, and the count matters more.
@@ -35,7 +35,7 @@ func (Remedy) Need(env pool.Env, rec *record.Record) remedy.Need {
 	}
 	return remedy.Need{
 		Requests: []record.Request{{Async: true, Deletes: true, Blocked: (*record.Record).BlocksResize, Decide: restore}},
-		Since:    excess.Since, Shortest: shortestWait, Wait: rec.Throttle.Resize.Left(env.Now),
+		Since:    excess.Since, Delay: rollbackTime, Wait: rec.Throttle.Resize.Left(env.Now),
 	}
 }
 
