@@ -50,7 +50,7 @@ func TestTheRetryPolicy(t *testing.T) {
 	}{
 		"by default":       {want: []float64{0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}},
 		"with a longest":   {need: remedy.Need{Longest: 8 * time.Second}, want: []float64{0, 2, 4, 8, 8}},
-		"with a delay":  {need: remedy.Need{Delay: 30 * time.Second}, want: []float64{30, 60, 120}},
+		"with a delay":     {need: remedy.Need{Delay: 30 * time.Second}, want: []float64{30, 60, 120}},
 		"after throttling": {retryAfter: time.Minute, want: []float64{60, 2, 4}},
 	} {
 		env, rec := start(), record.New("rg:web")
