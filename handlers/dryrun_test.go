@@ -36,3 +36,13 @@ func TestADryRunOffersNoPoolAndResendsNoDelete(t *testing.T) {
 		t.Errorf("once the dry run is over, Azure has had %d writes, not 2", writes())
 	}
 }
+
+func TestTheReplyToAPauseShowsThePoolAsItsRouteDoes(t *testing.T) {
+	r := newFarm(t).reconciler(jobs.Config{Config: handlers.Config{Scaling: true, DryRun: true, ClusterName: "prod"}})
+	must(t, r.Sweep(t.Context()))
+	reply, err := r.Pause(t.Context(), "farm:barn", api.Up, time.Hour, "", pool.Request{})
+	must(t, err)
+	if !reply.DryRun || !reply.Scalable || reply.Cluster != "prod" {
+		t.Errorf("got %+v", reply)
+	}
+}

@@ -68,7 +68,7 @@ func (in *invocation) discover(ctx context.Context, group string, why passInput)
 
 func (in *invocation) beginGroup(ctx context.Context, group string, why passInput) (g *groupPass, err error) {
 	g = &groupPass{base: in.base, in: in, name: group, failed: map[pool.ID]bool{}}
-	if g.doc, err = ledger.Open(ctx, in.deps.Store, groupPrefix+group, func(bool) *groupState { return &groupState{} }); err != nil {
+	if g.doc, err = ledger.OpenOrZero[groupState](ctx, in.deps.Store, groupPrefix+group); err != nil {
 		return nil, err
 	}
 	return g, g.doc.Update(ctx, func(state *groupState) {

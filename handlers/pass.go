@@ -243,13 +243,13 @@ func (p *pass) effects(ctx context.Context) (done effectsDone) {
 	done.triedCluster = p.why.nodesChanged || p.hasRead
 	if done.triedCluster {
 		headroom := p.in.enterUsage(ctx, p.doc.Value)
-		givenBack, giveErr := p.nodeWriter().Uncordon(ctx)
+		uncordoned, uncordonErr := p.nodeWriter().Uncordon(ctx)
 		nodesErr := p.nodeWriter().Update(ctx)
 		env := p.env()
 		env.Scaling = p.config.Scaling // A dry run has the problems that the pool would have without it.
 		done.problems = view.ProblemsOf(env, p.doc.Value, headroom)
 		done.reported, done.clusterErr = p.announce(ctx, done.problems.Notices(), p.doc.Value.Reported)
-		done.uncordoned, done.clusterErr = givenBack, errors.Join(giveErr, nodesErr, done.clusterErr)
+		done.uncordoned, done.clusterErr = uncordoned, errors.Join(uncordonErr, nodesErr, done.clusterErr)
 		done.logged = p.history.Add(ctx, p.doc.Value.Unlogged.Waiting)
 	}
 	done.published, done.topicErr = p.publish(ctx, p.doc.Value)

@@ -72,11 +72,18 @@ func namesPool(notice api.Notice) bool {
 	return notice.Kind == "Pool"
 }
 
-// views returns the pools as they would be if this were not a dry run. That is safe because the changed env reaches no decision.
+// show returns a pool as it would be if this were not a dry run. That is safe because the changed env reaches no decision.
+func (b *base) show(env pool.Env, rec *record.Record, headroom supply.Headroom) api.Pool {
+	env.Scaling = b.config.Scaling
+	shown := view.Pool(env, rec, headroom)
+	shown.DryRun, shown.Cluster = b.config.DryRun, b.config.ClusterName
+	return shown
+}
+
+// views shows several pools.
 // It first enters the pools in the caller's own copy of the supply, so that no view shows a failure without the limits that
 // follow from it.
 func (r reader) views(env pool.Env, shared *supply.State, records ...*record.Record) []api.Pool {
-	env.Scaling = r.config.Scaling
 	usages := make([]supply.PoolUsage, len(records))
 	for n, rec := range records {
 		usages[n] = rec.Usage(env)
@@ -84,8 +91,7 @@ func (r reader) views(env pool.Env, shared *supply.State, records ...*record.Rec
 	}
 	views := make([]api.Pool, len(records))
 	for n, rec := range records {
-		views[n] = view.Pool(env, rec, shared.Headroom(env, usages[n]))
-		views[n].DryRun, views[n].Cluster = r.config.DryRun, r.config.ClusterName
+		views[n] = r.show(env, rec, shared.Headroom(env, usages[n]))
 	}
 	return views
 }

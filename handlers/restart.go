@@ -70,9 +70,5 @@ func (r *Reconciler) Reread(ctx context.Context) error {
 }
 
 func restart[T any, P paced[T]](ctx context.Context, store ledger.Store, key string) error {
-	doc, err := ledger.Open(ctx, store, key, func(bool) *T { return new(T) })
-	if err != nil {
-		return err
-	}
-	return doc.Update(ctx, func(value *T) { P(value).Pacing().Restart() })
+	return ledger.Amend(ctx, store, key, func(value *T) { P(value).Pacing().Restart() })
 }

@@ -14,7 +14,6 @@ import (
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
 	"headcount.dev/headcount/internal/size"
-	"headcount.dev/headcount/internal/view"
 	"headcount.dev/headcount/internal/work"
 )
 
@@ -214,5 +213,5 @@ func (s scaler) answer(ctx context.Context, doc *document, outcome error) (api.P
 	if outcome != nil {
 		return api.Pool{}, outcome
 	}
-	return view.Pool(s.env(), s.withAge(ctx, doc.Value), headroom), nil
+	return s.show(s.env(), s.withAge(ctx, doc.Value), headroom), nil
 }

@@ -78,7 +78,7 @@ func (s *Store) Add(ctx context.Context, notes []history.Note) (filed []history.
 
 func (s *Store) append(ctx context.Context, notes []history.Note) error {
 	if s.doc == nil {
-		doc, err := ledger.Open(ctx, s.store, recentKey, func(bool) *history.Recent { return &history.Recent{} })
+		doc, err := ledger.OpenOrZero[history.Recent](ctx, s.store, recentKey)
 		if err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ func (s *Store) moveOn(ctx context.Context, now time.Time) error {
 }
 
 func change[T any](ctx context.Context, store ledger.Store, key string, apply func(*T)) (*ledger.Document[T], error) {
-	doc, err := ledger.Open(ctx, store, key, func(bool) *T { return new(T) })
+	doc, err := ledger.OpenOrZero[T](ctx, store, key)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (s *Shared) with(ctx context.Context, use func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.doc == nil {
-		doc, err := ledger.Open(ctx, s.store, Key, func(bool) *supply.State { return &supply.State{} })
+		doc, err := ledger.OpenOrZero[supply.State](ctx, s.store, Key)
 		if err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func read(ctx context.Context, store ledger.Store) (record, error) {
 }
 
 func open(ctx context.Context, store ledger.Store) (*ledger.Document[record], error) {
-	return ledger.Open(ctx, store, key, func(bool) *record { return &record{} })
+	return ledger.OpenOrZero[record](ctx, store, key)
 }
 
 func update(ctx context.Context, store ledger.Store, change func(*record)) error {
