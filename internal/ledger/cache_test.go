@@ -3,12 +3,12 @@ package ledger_test
 import (
 	"context"
 	"errors"
-	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
@@ -65,8 +65,13 @@ func TestACacheDownloadsOnlyWhatItLacks(t *testing.T) {
 }
 
 func TestWritersInOneProcessUploadEachChangeOnce(t *testing.T) {
+	synctest.Test(t, writeAtOnce)
+}
+
+// Each upload takes virtual time, so no writer can fall far behind the others because of how it is scheduled.
+func writeAtOnce(t *testing.T) {
 	const writers, rounds = 4, 25
-	s, far := newShared(t), &remote{beforePut: func(string) { runtime.Gosched() }}
+	s, far := newShared(t), &remote{beforePut: func(string) { time.Sleep(time.Millisecond) }}
 	cache := ledger.NewCache(far)
 	s.increment(cache)
 	var running sync.WaitGroup
