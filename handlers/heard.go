@@ -10,6 +10,7 @@ import (
 	"headcount.dev/headcount/internal/autoscaler"
 	"headcount.dev/headcount/internal/fault"
 	"headcount.dev/headcount/internal/ledger"
+	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/text"
 	"headcount.dev/headcount/internal/work"
 )
@@ -67,9 +68,9 @@ func (r reader) LastHeard(ctx context.Context) (Heard, error) {
 		if err != nil {
 			return Heard{}, err
 		}
-		heard.Sweep = later(heard.Sweep, state.SweptAt)
+		heard.Sweep = pool.Later(heard.Sweep, state.SweptAt)
 		if r.deps.Calls != nil {
-			heard.Autoscaler = later(heard.Autoscaler, state.CalledAt)
+			heard.Autoscaler = pool.Later(heard.Autoscaler, state.CalledAt)
 		}
 	}
 	env := r.env()
@@ -134,11 +135,4 @@ func (in *invocation) noteEvent(ctx context.Context, triggers []events.Trigger, 
 		}
 		in.eventNoted.Store(new(last.At))
 	})
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

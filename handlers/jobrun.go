@@ -122,7 +122,7 @@ func (s *Swept) add(group string, sets []pool.Set, docs map[pool.ID]*document, l
 
 func (s *Swept) join(other Swept) {
 	s.Groups, s.Sets = append(s.Groups, other.Groups...), append(s.Sets, other.Sets...)
-	s.Partial, s.CalledAt = s.Partial || other.Partial, later(s.CalledAt, other.CalledAt)
+	s.Partial, s.CalledAt = s.Partial || other.Partial, pool.Later(s.CalledAt, other.CalledAt)
 }
 
 // IDs lists the sets that match, each once.

@@ -9,6 +9,7 @@ import (
 	"headcount.dev/headcount/internal/nodes"
 	"headcount.dev/headcount/internal/pool"
 	"headcount.dev/headcount/internal/record"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/work"
 )
 
@@ -20,10 +21,7 @@ func (w Writer) suspend(ctx context.Context, actions []nodes.Action) error {
 	}
 	var refused atomic.Bool
 	write := func(actions []nodes.Action) (err error) {
-		names := make([]string, len(actions))
-		for n, action := range actions {
-			names[n] = action.Node.Name
-		}
+		names := seq.Map(actions, func(action nodes.Action) string { return action.Node.Name })
 		batchErr := w.Batch(ctx, names, func() {
 			err = work.Each(w.Workers, actions, func(action nodes.Action) error {
 				if refused.Load() {

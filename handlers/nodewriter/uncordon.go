@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"headcount.dev/headcount/internal/fault"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/size"
 	"headcount.dev/headcount/internal/work"
 )
@@ -16,10 +17,7 @@ func (w Writer) Uncordon(ctx context.Context) (done []size.Drained, err error) {
 	if w.Doc.Value.State.Nodes.NoCluster {
 		return due, nil
 	}
-	names := make([]string, len(due))
-	for n, g := range due {
-		names[n] = g.Node
-	}
+	names := seq.Map(due, func(g size.Drained) string { return g.Node })
 	batchErr := w.Batch(ctx, names, func() {
 		err = work.Each(1, due, func(g size.Drained) error {
 			node, err := w.Cluster.Node(ctx, g.Node)

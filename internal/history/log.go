@@ -53,10 +53,10 @@ func (r *Recent) Overflow() []Note {
 func (r *Recent) Moved(log *Log, notes []Note) {
 	r.Notes = without(r.Notes, notes)
 	for _, note := range log.Notes {
-		r.LogUntil = later(r.LogUntil, note.At)
+		r.LogUntil = pool.Later(r.LogUntil, note.At)
 	}
 	for _, ref := range log.Pages {
-		r.LogUntil = later(r.LogUntil, ref.Last)
+		r.LogUntil = pool.Later(r.LogUntil, ref.Last)
 	}
 }
 
@@ -122,7 +122,7 @@ func (l *Log) Moved(ref PageRef, notes []Note) {
 		if s.First.IsZero() || note.At.Before(s.First) {
 			s.First = note.At
 		}
-		s.Last = later(s.Last, note.At)
+		s.Last = pool.Later(s.Last, note.At)
 	}
 	l.Notes = without(l.Notes, notes)
 
@@ -174,11 +174,4 @@ func fairShare(ascending []int, room int) int {
 func mergeNewest(notes, more []Note) []Note {
 	all := merge(notes, more)
 	return dropping(all, func(n int) bool { return n < len(all)-maxNotes })
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -22,3 +22,11 @@ func (t Timer) Left(now time.Time) time.Duration {
 	}
 	return t.For - max(0, elapsed)
 }
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

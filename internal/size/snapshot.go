@@ -75,6 +75,12 @@ func (s Snapshot) MayWrite() error {
 	return s.Kind().MayWrite(s)
 }
 
+// MayShrink reports whether headcount scales the pool, scaling down is not paused, and the backend can take a write now.
+func MayShrink(s Snapshot) bool {
+	_, err := s.Scalable()
+	return err == nil && s.PausedDown() == nil && s.MayWrite() == nil
+}
+
 func checkHalt(s Snapshot) error {
 	if !s.Halted() {
 		return nil

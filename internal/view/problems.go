@@ -28,10 +28,12 @@ func ProblemsOf(env pool.Env, r *record.Record, headroom supply.Headroom) Proble
 	l := &list{r: r, s: r.Snapshot(env)}
 	l.reads()
 	l.matching()
-	l.pausesAndHolds()
-	if bounds, err := l.s.Scalable(); err == nil {
+	bounds, notScalable := l.s.Scalable()
+	obstacles := size.FindObstacles(l.s, bounds)
+	l.pausesAndHolds(obstacles)
+	if notScalable == nil {
 		l.growth(headroom, bounds)
-		l.shrinking(bounds)
+		l.shrinking(bounds, obstacles)
 		l.requests()
 		l.scalingOptions()
 	}

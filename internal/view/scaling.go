@@ -19,9 +19,8 @@ const (
 )
 
 // pausesAndHolds lists the problems that keep a pool as it is, including those of a pool that headcount does not scale.
-func (l *list) pausesAndHolds() {
-	bounds, _ := l.s.Scalable()
-	l.addAll(size.FindObstacles(l.s, bounds).SlowDeletes, reason.SlowDelete, "",
+func (l *list) pausesAndHolds(obstacles size.Obstacles) {
+	l.addAll(obstacles.SlowDeletes, reason.SlowDelete, "",
 		"Instance{|s} %s {is|are} still being deleted after %.0f minutes. Look for what blocks the delete, such as a finalizer or a disk that will not detach.", size.SlowDeleteTime.Minutes())
 	if paused := size.Paused(l.s); paused != nil && !paused.Until.IsZero() {
 		l.add(reason.Paused, size.PauseWords(paused), "%s", size.PauseWords(paused))
@@ -30,9 +29,8 @@ func (l *list) pausesAndHolds() {
 }
 
 // shrinking lists what keeps a scalable pool from shrinking.
-func (l *list) shrinking(bounds pool.Bounds) {
+func (l *list) shrinking(bounds pool.Bounds, obstacles size.Obstacles) {
 	r := l.r
-	obstacles := size.FindObstacles(l.s, bounds)
 	l.addAll(obstacles.OutOfSight, reason.NoNodes, "",
 		"Instance{|s} %s {is|are} running, but no instance of the pool has a Node, so headcount does not delete {it|them} as unregistered. %s", sentence(size.CheckTheCluster))
 	l.addAll(obstacles.IdleAtMinimum, reason.AtMinimum, "",

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"headcount.dev/headcount/internal/pool"
+	"headcount.dev/headcount/internal/seq"
 	"headcount.dev/headcount/internal/text"
 )
 
@@ -35,9 +36,6 @@ func sentence(s string) string {
 	return strings.TrimSuffix(s, ".") + "."
 }
 
-func namesOf(instances []pool.Instance) (names []string) {
-	for _, instance := range instances {
-		names = append(names, instance.Name)
-	}
-	return names
+func namesOf(instances []pool.Instance) []string {
+	return seq.Map(instances, func(i pool.Instance) string { return i.Name })
 }

@@ -34,9 +34,7 @@ func (Remedy) Need(env pool.Env, rec *record.Record) remedy.Need {
 		return need
 	}
 	for _, instance := range chosen {
-		if instance.DeallocatedAt.After(need.Since) {
-			need.Since = instance.DeallocatedAt
-		}
+		need.Since = pool.Later(need.Since, instance.DeallocatedAt)
 	}
 	request := record.Deleting(func(*record.Record) []pool.Instance { return chosen }, func(f record.Fresh) (*size.Write, error) { return replace(f, chosen) })
 	request.Async = true
@@ -80,9 +78,8 @@ func allowed(s size.Snapshot) bool {
 		return false // a delete that keeps failing would keep the queued requests waiting
 	}
 	options := s.Options().Values
-	_, err := s.Scalable()
 	return options[pool.StoppedInstances] == pool.ReplaceStopped && options[pool.ScaleDownDisabled] != "true" &&
-		err == nil && s.NoShrink == "" && !s.Nodes.Unread && s.PausedDown() == nil && s.MayWrite() == nil
+		s.NoShrink == "" && !s.Nodes.Unread && size.MayShrink(s)
 }
 
 // evicted reports whether an instance is deallocated, is going to stay so, and has no Ready Node.

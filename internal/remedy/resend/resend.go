@@ -21,27 +21,20 @@ func (Remedy) Name() string { return "resend" }
 func (Remedy) Need(env pool.Env, rec *record.Record) (need remedy.Need) {
 	s := rec.Snapshot(env)
 	for _, d := range s.Deletes {
-		if d.Stage != api.Retrying || s.Nodes.ClusterDown() || !takesDeletes(s) {
+		if d.Stage != api.Retrying || s.Nodes.ClusterDown() || !size.MayShrink(s) {
 			continue
 		}
 		need.Requests = append(need.Requests, record.Request{Deletes: true, Decide: func(f record.Fresh) (*size.Write, error) { return resend(f, d.ID) }})
-		if d.At.After(need.Since) {
-			need.Since = d.At
-		}
+		need.Since = pool.Later(need.Since, d.At)
 	}
 	return need
-}
-
-func takesDeletes(s size.Snapshot) bool {
-	_, err := s.Scalable()
-	return err == nil && s.PausedDown() == nil && s.MayWrite() == nil
 }
 
 // resend checks the delete again on a fresh reading, and returns its write if it still has one.
 func resend(f record.Fresh, id int64) (w *size.Write, err error) {
 	s := f.Snapshot()
 	superseded := slices.ContainsFunc(s.Deletes, func(d size.Delete) bool { return d.ID == id && d.Stage == api.Retrying })
-	if err = f.Record.Throttle.Write.Err(s.Now); err != nil || !superseded || !takesDeletes(s) {
+	if err = f.Record.Throttle.Write.Err(s.Now); err != nil || !superseded || !size.MayShrink(s) {
 		return nil, err
 	}
 	err = f.Record.Change(s.Env, func(size.Snapshot) (facts []size.Fact, _ error) {

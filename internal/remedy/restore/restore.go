@@ -45,8 +45,7 @@ func due(s size.Snapshot, excess *aks.Excess) bool {
 	if excess == nil || excess.Tries >= aks.MaxRestoreTries || len(aks.Doomed(s)) > 0 {
 		return false
 	}
-	_, err := s.Scalable()
-	return err == nil && s.MayWrite() == nil && s.PausedDown() == nil && s.QueuedSince().IsZero() && size.ListIsComplete(s) &&
+	return size.MayShrink(s) && s.QueuedSince().IsZero() && size.ListIsComplete(s) &&
 		(len(size.CreationErrors(s)) == 0 || s.Age(excess.Since) >= cleanUpTime)
 }
 
